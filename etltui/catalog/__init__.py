@@ -1,0 +1,1 @@
+"""Which real thing each row is about: matching, editing and reconciling entities."""

@@ -1,0 +1,1 @@
+"""Finds or starts the engine, and talks to it."""

@@ -1,0 +1,1 @@
+"""The one process per workspace that owns the warehouse."""

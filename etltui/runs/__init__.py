@@ -1,0 +1,1 @@
+"""What a run does: the five steps, chains, retries and undo."""

@@ -1,0 +1,114 @@
+-- state: what etltui knows.  data: the rows that it loaded.  etl and main: the views that users query.
+-- Times are UTC. There are no indexes or constraints: they cost memory and block renames, and one writer keeps order.
+CREATE SCHEMA state;
+CREATE SCHEMA data;
+CREATE SCHEMA etl;
+
+-- The last id given out per table. Unlike a sequence it rolls back, so a failed publish leaves no gap.
+CREATE TABLE state.counters AS
+SELECT unnest(['tasks', 'targets', 'parts', 'entities', 'identities', 'lookups', 'placements', 'pairs', 'changes']) AS name,
+       0 AS last;
+
+-- `catalog` mirrors the task file; NULL is private. A deleted task's row stays, for the data that it leaves.
+CREATE TABLE state.tasks (id INTEGER, name VARCHAR, catalog VARCHAR, alive BOOLEAN);
+
+-- A target's rows are in data.t<id>, and those that runs overwrote or deleted in data.t<id>_undo.
+CREATE TABLE state.targets (id INTEGER, name VARCHAR, pattern VARCHAR, has_entity BOOLEAN);
+
+-- One row per run and target that it published to: how it was keyed, and what undoing it must take away.
+CREATE TABLE state.loads (
+    run INTEGER, task INTEGER, target INTEGER, key VARCHAR[],
+    changed BOOLEAN, added_columns VARCHAR[], undoable BOOLEAN, published_at TIMESTAMP
+);
+
+-- The file ledger: each row is a file, or the new end of one, as a run found it. Stored rows name their part.
+CREATE TABLE state.parts (
+    id INTEGER, task INTEGER, run INTEGER,
+    path VARCHAR, size BIGINT, mtime BIGINT, ctime BIGINT, digest VARCHAR,
+    origin INTEGER,   -- the first part of the rows that this file now stands for
+    outcome VARCHAR,  -- loaded, empty, twin, skipped or retry
+    rows BIGINT,
+    move_to VARCHAR,  -- where `after` sends the file
+    moved BOOLEAN     -- it went there, so its path is free
+);
+
+-- The chunks of an unpublished extract, whose rows wait in data.staged_<task>.
+CREATE TABLE state.checkpoints (task INTEGER, run INTEGER, fingerprint VARCHAR, chunks INTEGER);
+
+CREATE TABLE state.runs (
+    id INTEGER, task INTEGER, parent INTEGER, kind VARCHAR, simulated BOOLEAN, who VARCHAR,
+    status VARCHAR, exit VARCHAR, message VARCHAR, started_at TIMESTAMP, ended_at TIMESTAMP,
+    rows JSON, entities JSON, source_rows BIGINT, timings JSON, log_level INTEGER, undone BOOLEAN
+);
+
+-- A chain run's steps. `passed` marks those that it need not run: done before, or skipped on request.
+CREATE TABLE state.steps (
+    run INTEGER, position INTEGER, task VARCHAR, step_run INTEGER, passed BOOLEAN, may_fail BOOLEAN, note VARCHAR
+);
+
+CREATE TABLE state.rejects (run INTEGER, file VARCHAR, line BIGINT, reason VARCHAR, row VARCHAR);
+
+-- What a run decided about each entity, and the existing one that a new entity looks like.
+CREATE TABLE state.findings (
+    run INTEGER, name VARCHAR, type VARCHAR, action VARCHAR, entity_id INTEGER, entity_name VARCHAR, reason VARCHAR,
+    field VARCHAR, value VARCHAR, twin_id INTEGER, twin_name VARCHAR, twin_task VARCHAR, twin_reason VARCHAR
+);
+
+-- A few of the rows that a simulation would insert, change or delete.
+CREATE TABLE state.examples (run INTEGER, action VARCHAR, old JSON, new JSON);
+
+-- Catalog edits never delete a row: they clear `alive`. So each is a set of changed cells, which the journal can undo.
+CREATE TABLE state.entities (
+    id INTEGER, type VARCHAR, name VARCHAR, renamed BOOLEAN, dismissed BOOLEAN, discovered_at TIMESTAMP,
+    merged_into INTEGER,  -- the living entity that it became
+    run INTEGER, alive BOOLEAN
+);
+
+-- A task and the identifying values that it saw, as first written. `key` is those values in comparable form.
+CREATE TABLE state.identities (
+    id INTEGER, task INTEGER, type VARCHAR, key VARCHAR,
+    name VARCHAR, strong MAP(VARCHAR, VARCHAR), attributes JSON,
+    entity INTEGER,
+    rank INTEGER,   -- of one entity's samples at one time, the lowest rank shows
+    stale BOOLEAN,  -- its lookup entries changed, so its next load matches it again
+    run INTEGER
+);
+
+CREATE TABLE state.lookups (
+    id INTEGER, task INTEGER, field VARCHAR, value VARCHAR, comparable VARCHAR, entity INTEGER,
+    run INTEGER,  -- NULL when added by hand
+    alive BOOLEAN
+);
+
+-- Moves by hand. A NULL parent takes the child out of every domain.
+CREATE TABLE state.placements (id INTEGER, child INTEGER, parent INTEGER, since TIMESTAMP, alive BOOLEAN);
+
+-- Two entities that a user called `distinct`, or that matching found `suspect`.
+CREATE TABLE state.pairs (id INTEGER, a INTEGER, b INTEGER, verdict VARCHAR, reason VARCHAR, run INTEGER, alive BOOLEAN);
+
+CREATE TABLE state.changes (
+    id INTEGER, made_at TIMESTAMP, who VARCHAR, kind VARCHAR, summary VARCHAR,
+    last_identity INTEGER,  -- later identities arrived after this change
+    file_edits JSON, undoable BOOLEAN, undone_by INTEGER
+);
+
+-- The cells that a change, or a run, altered in the catalog.
+CREATE TABLE state.journal (
+    change INTEGER, run INTEGER, tbl VARCHAR, id INTEGER, col VARCHAR, before VARCHAR, after VARCHAR
+);
+
+-- Targets 1 and 2 are built in. Every data table ends with the same four columns.
+INSERT INTO state.targets VALUES (1, 'etl.metrics', 'metrics', true), (2, 'etl.hierarchy', 'hierarchy', true);
+UPDATE state.counters SET last = 2 WHERE name = 'targets';
+
+CREATE TABLE data.t1 (
+    ts TIMESTAMP, metric VARCHAR, subobject VARCHAR, value DOUBLE, duration DOUBLE,
+    _task INTEGER, _run INTEGER, _part INTEGER, _identity INTEGER
+);
+CREATE TABLE data.t1_undo AS SELECT *, 0 AS _gone FROM data.t1;
+
+CREATE TABLE data.t2 (
+    _parent INTEGER, _from TIMESTAMP, _to TIMESTAMP,
+    _task INTEGER, _run INTEGER, _part INTEGER, _identity INTEGER
+);
+CREATE TABLE data.t2_undo AS SELECT *, 0 AS _gone FROM data.t2;
