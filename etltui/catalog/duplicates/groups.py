@@ -1,16 +1,17 @@
 """Joins pairs into groups, surest link first, and never across a conflict."""
 
-from collections import defaultdict
 from dataclasses import dataclass, field
-from itertools import product
+from itertools import product, zip_longest
 
 import msgspec
 
-from etltui.catalog.duplicates.pairs import VERDICTS, find_pairs
+from etltui.catalog.duplicates.candidates import VERDICTS
+from etltui.catalog.duplicates.conflicts import Conflicts
+from etltui.catalog.duplicates.pairs import MOST_REASONS, find_pairs
 from etltui.warehouse.db import Db
 
-_MOST_REASONS = 5
-_PAIRED = "SELECT unnest([a, b]) FROM _dup_pairs"
+_SURE = 0.95
+_CONTESTED = "against: another entity fits too"
 
 
 class Group(msgspec.Struct, frozen=True):
@@ -26,78 +27,76 @@ class _Link(msgspec.Struct, frozen=True, gc=False):
     b: int
     confidence: float
     reasons: list[str]
+    suspect: bool
 
 
 @dataclass(slots=True, eq=False)
 class _Cluster:
     entities: list[int]
     links: list[_Link] = field(default_factory=list)
+    confidence: float = 1.0
+    notes: list[str] = field(default_factory=list)  # reasons that must not be crowded out
+
+    def join(self, other: "_Cluster", link: _Link) -> None:
+        self.entities += other.entities
+        self.links += [*other.links, link]
+        self.notes += other.notes
+        self.confidence = min(self.confidence, other.confidence, link.confidence)
+
+    def contest(self, rival: _Link) -> None:
+        """Takes account of a link that it had to refuse: that one may be the true one."""
+        if self.links and self.confidence >= _SURE:
+            odds = _odds(self.confidence)
+            self.confidence = round(odds / (1 + odds + _odds(rival.confidence)), 3)
+            if self.confidence < _SURE:
+                self.notes.append(_CONTESTED)
+
+    def group(self) -> Group:
+        # Each link's best reason comes before any link's second, the weakest link first.
+        by_rank = zip_longest(*(link.reasons for link in reversed(self.links)))
+        reasons = dict.fromkeys([*self.notes, *(reason for rank in by_rank for reason in rank if reason)])
+        kept = list(reasons)[: max(MOST_REASONS, len(set(self.notes)))]
+        return Group(sorted(self.entities), self.confidence, sorted(kept, key=lambda r: r.startswith("against:")))
 
 
 def find_groups(db: Db) -> list[Group]:
     """The queue of likely duplicates, surest first.
 
-    An entity is in one group, except that a pair which matching queued, and which fits no group, is listed by itself.
+    An entity is in one group at most, except that a pair which matching queued and which fits no group is listed by
+    itself, always below 0.95.
     """
     find_pairs(db)
-    links = [_Link(*row) for row in db.rows("FROM _dup_pairs ORDER BY confidence DESC, a, b")]
-    if not links:
-        return []
-    apart = _Conflicts(db, links)
-    suspects = set(db.rows(f"SELECT a, b FROM ({VERDICTS}) WHERE verdict = 'suspect'"))
+    links = [
+        _Link(*row)
+        for row in db.rows(
+            f"""
+            SELECT a, b, confidence, reasons, s.verdict IS NOT NULL
+            FROM _dup_pairs LEFT JOIN (SELECT DISTINCT a, b, verdict FROM ({VERDICTS}) WHERE verdict = 'suspect') s USING (a, b)
+            ORDER BY confidence DESC, a, b
+            """
+        )
+    ]
+    conflicts = Conflicts(db)
     clusters: dict[int, _Cluster] = {}
-    alone: list[_Cluster] = []
+    leftovers: list[Group] = []
     for link in links:
         db.check()
         one = clusters.get(link.a) or _Cluster([link.a])
         other = clusters.get(link.b) or _Cluster([link.b])
-        if one is other:
-            continue
-        if any(apart(x, y) for x, y in product(one.entities, other.entities)):
-            if (link.a, link.b) in suspects:
-                alone.append(_Cluster([link.a, link.b], [link]))
-            continue
-        one.entities += other.entities
-        one.links += [*other.links, link]
-        clusters.update(dict.fromkeys(one.entities, one))
-    groups = [_group(cluster) for cluster in [*set(clusters.values()), *alone]]
+        if one is not other:
+            if any(conflicts.between(x, y) for x, y in product(one.entities, other.entities)):
+                one.contest(link)
+                other.contest(link)
+                if link.suspect:
+                    leftovers.append(Group([link.a, link.b], min(link.confidence, 0.5), link.reasons))
+                continue
+            one.join(other, link)
+            clusters.update(dict.fromkeys(one.entities, one))
+        if link.suspect:
+            one.notes.append(link.reasons[0])
+    groups = [cluster.group() for cluster in set(clusters.values())] + leftovers
     return sorted(groups, key=lambda group: (-group.confidence, group.entities))
 
 
-class _Conflicts:
-    """Tells whether two entities must stay out of one group."""
-
-    def __init__(self, db: Db, links: list[_Link]) -> None:
-        self._linked = {(link.a, link.b) for link in links}
-        self._distinct = set(db.rows(f"SELECT a, b FROM ({VERDICTS}) WHERE verdict = 'distinct'"))
-        self._tasks = dict(
-            db.rows(f"SELECT entity, list(task) FROM _dup_listed WHERE entity IN ({_PAIRED}) GROUP BY ALL")
-        )
-        self._values: defaultdict[int, dict[str, tuple[list[int], bool, bool]]] = defaultdict(dict)
-        for entity, name, keys, decisive, place in db.rows(
-            f"""
-            SELECT entity, field, list(key), bool_or(decisive), bool_or(kind = 'place') FROM _dup_values
-            WHERE entity IN ({_PAIRED}) AND field IN (SELECT field FROM _dup_values WHERE decisive OR kind = 'place')
-            GROUP BY ALL
-            """
-        ):
-            self._values[entity][name] = (keys, decisive, place)
-
-    def __call__(self, x: int, y: int) -> bool:
-        pair = (min(x, y), max(x, y))
-        if pair in self._distinct:
-            return True
-        linked = pair in self._linked
-        theirs = self._values[y]
-        for name, (keys, decisive, place) in self._values[x].items():
-            if name in theirs and set(keys).isdisjoint(theirs[name][0]):
-                if decisive or theirs[name][1] or (place and not linked):
-                    return True
-        return not linked and not set(self._tasks[x]).isdisjoint(self._tasks[y])
-
-
-def _group(cluster: _Cluster) -> Group:
-    links = cluster.links[::-1]
-    ranked = sorted(((rank, reason) for link in links for rank, reason in enumerate(link.reasons)), key=lambda r: r[0])
-    reasons = list(dict.fromkeys(reason for _, reason in ranked))
-    return Group(sorted(cluster.entities), links[0].confidence, reasons[:_MOST_REASONS])
+def _odds(confidence: float) -> float:
+    return confidence / (1 - confidence)

@@ -5,7 +5,7 @@ from etltui.warehouse.db import Db
 from etltui.warehouse.sql import literal
 
 # Each spelling of an environment, and the environment that it means.
-ENVIRONMENTS = {
+_ENVIRONMENTS = {
     spelling: spellings[0]
     for spellings in (
         ("prod", "prd", "production"),
@@ -20,18 +20,23 @@ ENVIRONMENTS = {
     for spelling in spellings
 }
 
-# Punctuation but for + and #, which tell C++ from C#. Unicode classes would cost a millisecond each to compile.
+# Punctuation but for + and #, which tell C++ from C#. A Unicode class would be slow to compile.
 SEPARATORS = r"[\x00-\x22\x24-\x2a\x2c-\x2f\x3a-\x40\x5b-\x60\x7b-\x7f\x{a0}\x{2010}-\x{2027}]+"
 
-_ENVIRONMENT = "|".join(ENVIRONMENTS)
-_IN_HOST = f"(^|[ ;])({_ENVIRONMENT})( |$)"
-_IN_DOMAIN = rf"(^|\.)({_ENVIRONMENT})(\.|$)"
+# What a machine is called until someone names it.
+_DEFAULTS = ("localhost", "ubuntu", "debian", "fedora", "centos", "raspberrypi")
+
+_IN_HOST = f"(^|[ ;])({'|'.join(_ENVIRONMENTS)})( |$)"
+_IN_DOMAIN = rf"(^|\.)({'|'.join(_ENVIRONMENTS)})(\.|$)"
 _ADDRESS = r"\d+(\.\d+){3}|[0-9a-f]{0,4}(:[0-9a-f]{0,4}){2,7}|[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}"
+
+# The rows of `_dup_names` that say something about which thing is meant.
+NAMES = "names AS NOT MATERIALIZED (SELECT rowid AS id, * FROM _dup_names WHERE is_name)"
 
 
 def environment(word: str) -> str:
     """SQL for the environment that a lower-case word means, or NULL."""
-    return f"{literal(list(ENVIRONMENTS.values()))}[list_position({literal(list(ENVIRONMENTS))}, {word})]"
+    return f"{literal(list(_ENVIRONMENTS.values()))}[list_position({literal(list(_ENVIRONMENTS))}, {word})]"
 
 
 def read_names(db: Db) -> None:
@@ -49,6 +54,7 @@ def read_names(db: Db) -> None:
         WHERE e.alive AND e.merged_into IS NULL AND NOT e.dismissed
         """,
     )
+    # No WHERE on a computed column: DuckDB would push it down and run each regular expression several times.
     db.temp(
         "_dup_names",
         rf"""
@@ -57,12 +63,12 @@ def read_names(db: Db) -> None:
             UNION
             SELECT entity, type, task, current FROM _dup_listed WHERE current IS DISTINCT FROM name
         ), lowered AS (
-            SELECT *, trim(lower(strip_accents(name)), ' .$') AS low FROM named
+            SELECT *, trim(lower(strip_accents(name)), ' .$') AS written FROM named
         ), bare AS (
-            SELECT * REPLACE (if(contains(low, '\') AND type = 'system', regexp_replace(low, '^[\w-]+\\([\w.-]+)$', '\1'),
-                                 low) AS low),
-                   regexp_full_match(low, '{_ADDRESS}') AS is_address
-            FROM lowered WHERE NOT list_contains({literal(FILLERS)}, low)
+            SELECT *, regexp_full_match(written, '{_ADDRESS}') AS is_address,
+                   if(type = 'system' AND contains(written, '\'),
+                      regexp_replace(written, '^[\w-]+\\([\w.-]+)$', '\1'), written) AS low
+            FROM lowered
         ), dotted AS (
             SELECT *, if(type = 'system' AND contains(low, '.') AND regexp_full_match(low, '[\w-]+(\.[a-z][\w-]*)+'),
                          instr(low, '.'), 0) AS dot
@@ -76,18 +82,20 @@ def read_names(db: Db) -> None:
                                      '0*(\d+)', '\1;', 'g') AS spaced
             FROM split
         ), placed AS (
-            SELECT *, if(contains(spaced, ' ') OR NOT ends_with(spaced, ';') AND contains(spaced, ';'),
-                         regexp_extract(spaced, '{_IN_HOST}', 2), '') AS host_env,
-                   if(dot > 0, regexp_extract(suffix, '{_IN_DOMAIN}', 2), '') AS domain_env
+            SELECT *, regexp_extract(spaced, '{_IN_HOST}', 2) AS word,
+                   if(dot > 0, regexp_extract(suffix, '{_IN_DOMAIN}', 2), '') AS domain_env,
+                   word NOT IN ('', spaced) AS env_in_host
             FROM spaced
         ), worded AS (
-            SELECT *, if(host_env = '', spaced, trim(regexp_replace(spaced, '{_IN_HOST}', '\1'))) AS words FROM placed
+            SELECT *, if(env_in_host, trim(regexp_replace(spaced, '{_IN_HOST}', '\1')), spaced) AS words FROM placed
         )
-        SELECT entity, type, task, name, low, host, suffix, is_address, words, host_env <> '' AS env_in_host,
+        SELECT entity, type, task, name, low, host, suffix, words, env_in_host, is_address,
+               NOT (is_address OR words = '' OR list_contains({literal(FILLERS)}, low)
+                    OR type = 'system' AND list_contains({literal(_DEFAULTS)}, words)) AS is_name,
                replace(spaced, ' ', '') AS label, replace(words, ' ', '') AS core,
                translate(words, '0123456789; ', '') AS stem,
-               {environment("if(host_env = '', domain_env, host_env)")} AS env,
-               if(domain_env = '', suffix, trim(replace('.' || suffix || '.', '.' || domain_env || '.', '.'), '.')) AS domain
-        FROM worded WHERE words <> ''
+               {environment("if(env_in_host, word, domain_env)")} AS env,
+               trim(replace('.' || suffix || '.', '.' || domain_env || '.', '.'), '.') AS domain
+        FROM worded
         """,
     )

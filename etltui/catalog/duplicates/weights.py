@@ -19,12 +19,17 @@ SIBLINGS = -8.0
 # A value in common, by kind, when no source has it twice.
 AGREES = {"serial": 12.0, "uuid": 12.0, "mac": 11.0, "key": 10.0, "counter": 5.0, "ip": 5.0, "rare": 5.0}
 PER_DOUBLING = -3.0  # of the entities that have the value in one source
-DESCRIPTIONS = 3.0  # the most that an OS, a site and the like add together: they tend to agree all at once
 
 # A field that both have, with no value in common. Machines have several addresses, and change them.
-DIFFERS = {"mac": -3.5, "ip": -2.5, "rare": -1.0, "place": -2.0}
+DIFFERS = {"mac": -3.5, "ip": -3.0, "rare": -0.5, "place": -2.0}
 DESCRIPTION_DIFFERS = -2.5
 WORDING_DIFFERS = -0.2  # the sources may only have different words for it
+
+CONFLICT = -6.0  # a serial, a UUID or a strong field differs: this is the pair's total, whatever else agrees
+
+# The most that an OS, a site and the like count for together: they tend to agree, or to be stale, all at once.
+DESCRIPTIONS_AGREE = 3.0
+DESCRIPTIONS_DIFFER = -4.0
 
 LISTED_TOGETHER = -2.5
 
@@ -33,3 +38,16 @@ UNSURE = 4.0
 
 # A name or a value that one source gives to more entities than this identifies nothing.
 CROWD = 8
+
+
+def habit(cases: str, among: str) -> str:
+    """SQL for how often something happens in a catalog. A case or two in a tiny one is no habit."""
+    return f"greatest({cases} - 2, 0) / ({among} + 20)"
+
+
+def doubted(bits: float | str, rate: str) -> str:
+    """SQL for what a name's `bits` are worth where like names are seen to mislead at `rate`.
+
+    The cases that show are only some of them, hence the factor.
+    """
+    return f"-log2(pow(2, -({bits})) + 3 * {rate})"

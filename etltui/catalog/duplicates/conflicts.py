@@ -1,0 +1,45 @@
+"""Which entities must stay out of one group, though each resembles a third."""
+
+from collections import defaultdict
+
+from etltui.catalog.duplicates.candidates import VERDICTS
+from etltui.warehouse.db import Db
+
+_PAIRED = "SELECT unnest([a, b]) FROM _dup_pairs"
+
+
+class Conflicts:
+    """Reads the tables that `find_pairs` left, for the entities that it paired."""
+
+    def __init__(self, db: Db) -> None:
+        self._paired = set(db.rows("SELECT a, b FROM _dup_pairs"))
+        self._distinct = set(db.rows(f"SELECT a, b FROM ({VERDICTS}) WHERE verdict = 'distinct'"))
+        self._tasks: dict[int, list[int]] = dict(
+            db.rows(f"SELECT entity, list(DISTINCT task) FROM _dup_listed WHERE entity IN ({_PAIRED}) GROUP BY ALL")
+        )
+        self._fields: defaultdict[int, dict[str, tuple[list[int], bool, bool]]] = defaultdict(dict)
+        for entity, field, keys, decisive, place in db.rows(
+            f"""
+            SELECT entity, field, list(key), bool_or(decisive), bool_or(kind = 'place') FROM _dup_values
+            WHERE entity IN ({_PAIRED}) AND field IN (SELECT field FROM _dup_values WHERE decisive OR kind = 'place')
+            GROUP BY ALL
+            """
+        ):
+            self._fields[entity][field] = (keys, decisive, place)
+
+    def between(self, x: int, y: int) -> bool:
+        """A user's verdict and a differing identifier always count.
+
+        A different place, or a source that lists both, counts unless the two were paired in spite of it.
+        """
+        pair = (x, y) if x < y else (y, x)
+        if pair in self._distinct:
+            return True
+        paired = pair in self._paired
+        theirs = self._fields[y]
+        for field, (keys, decisive, place) in self._fields[x].items():
+            if field in theirs:
+                their_keys, their_decisive, _ = theirs[field]
+                if (decisive or their_decisive or (place and not paired)) and set(keys).isdisjoint(their_keys):
+                    return True
+        return not paired and not set(self._tasks[x]).isdisjoint(self._tasks[y])

@@ -1,0 +1,50 @@
+"""Compares the fields of each candidate pair."""
+
+from etltui.catalog.duplicates import weights
+from etltui.warehouse.db import Db
+
+
+def compare_fields(db: Db) -> None:
+    """Leaves `_dup_evidence(a, b, kind, reason, conflict, bits)`: a row per field on which a pair agrees or differs."""
+    db.temp(
+        "_dup_evidence",
+        f"""
+        WITH stated AS (
+            SELECT v.*, t.name AS source FROM _dup_values v LEFT JOIN state.tasks t ON t.id = v.task
+            WHERE entity IN (SELECT unnest([a, b]) FROM _dup_candidates)
+        ), sides AS MATERIALIZED (
+            SELECT c.a, c.b, s.* FROM _dup_candidates c JOIN stated s ON s.entity = c.a
+        ), agreed AS (
+            SELECT x.a, x.b, x.topic, min(x.kind) AS kind, min(x.crowd) AS crowd, min(x.share) AS share,
+                   min(concat('same ', if(x.field = 'name', x.topic, x.field), ' ''', x.value, ''' (',
+                              least(x.source, y.source),
+                              if(x.source <> y.source, ', ' || greatest(x.source, y.source), ''), ')')) AS reason
+            FROM sides x JOIN stated y ON y.entity = x.b AND y.key = x.key
+            GROUP BY ALL
+        ), differed AS (
+            SELECT x.a, x.b, x.field, min(x.kind) AS kind, min(x.topic) AS topic,
+                   bool_or(x.decisive OR y.decisive) AS decisive,
+                   -- One source uses the other's word too, so the two words mean two things.
+                   bool_or(x.sources & y.sources <> 0) AS same_terms,
+                   min(concat('against: ', if(x.kind = 'place', split_part(x.field, ' ', 1), x.field),
+                              ' differs (''', least(x.value, y.value), ''', ''', greatest(x.value, y.value), ''')'))
+                       AS reason
+            FROM sides x JOIN stated y ON y.entity = x.b AND y.field = x.field
+            WHERE x.field <> 'name'
+            GROUP BY ALL HAVING NOT bool_or(x.key = y.key)
+        )
+        SELECT a, b, kind, reason, false AS conflict,
+               greatest(0, coalesce({_by_kind(weights.AGREES)} + {weights.PER_DOUBLING} * log2(crowd),
+                                    -log2(share) / 2)) AS bits
+        FROM agreed WHERE kind <> 'place'
+        UNION ALL
+        SELECT a, b, kind, reason, decisive, if(decisive, {weights.CONFLICT}, coalesce(
+                   {_by_kind(weights.DIFFERS)}, if(same_terms, {weights.DESCRIPTION_DIFFERS}, {weights.WORDING_DIFFERS})))
+        FROM differed LEFT JOIN (SELECT a, b, topic, true AS agrees_elsewhere FROM agreed) USING (a, b, topic)
+        WHERE decisive OR agrees_elsewhere IS NULL
+        """,
+    )
+
+
+def _by_kind(bits: dict[str, float]) -> str:
+    return "CASE kind " + " ".join(f"WHEN '{kind}' THEN {worth}" for kind, worth in bits.items()) + " END"
