@@ -6,11 +6,14 @@ from collections.abc import Callable, Iterable
 from itertools import combinations
 from time import perf_counter
 
-from benchmarks import fleet_datacenter
+from benchmarks import fleet_campus, fleet_datacenter
 from benchmarks.fleet import Listing, warehouse
 from etltui.catalog.duplicates import Group, find_groups, find_pairs
 
-FLEETS: dict[str, Callable[[int, int], list[Listing]]] = {"datacenter": fleet_datacenter.fleet}
+FLEETS: dict[str, Callable[[int, int], list[Listing]]] = {
+    "datacenter": fleet_datacenter.fleet,
+    "campus": fleet_campus.fleet,
+}
 
 
 def accuracy(groups: Iterable[Group], listings: list[Listing]) -> tuple[float, float]:
@@ -60,7 +63,9 @@ def main() -> None:
     measure_focus("first load", [Listing("agents", f"host{n:05}") for n in range(1, 10_001)], 10_000)
     measure_focus("large catalog", fleet_datacenter.fleet(10_000, options.seed), 10)
     if not options.quick:
-        measure("datacenter", fleet_datacenter.fleet(89_000, options.seed))
+        huge = fleet_datacenter.fleet(89_000, options.seed)
+        measure("datacenter", huge)
+        measure_focus("huge catalog", huge, 10)
 
 
 if __name__ == "__main__":

@@ -161,3 +161,10 @@ def test_a_group_is_as_sure_as_its_weakest_link_and_the_surest_comes_first() -> 
     assert (weak.entities, sure.entities) == ([1, 2, 3], [4, 5])
     assert weak.confidence < 0.95 <= sure.confidence
     assert groups(*named("web01", "WEB01", "vm-web01", "db01", "DB01")) == [sure, weak]
+
+
+def test_two_sources_may_each_have_their_own_domain_for_the_same_hosts() -> None:
+    listings = [Listing(task, f"web{n}.{task}.example.com") for task in ("ad", "mgmt") for n in range(30)]
+    found = groups(*listings)
+    assert [group.entities for group in found] == [[n, n + 30] for n in range(1, 31)]
+    assert all(group.confidence < 0.95 for group in found)

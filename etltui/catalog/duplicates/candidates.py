@@ -7,7 +7,7 @@ from etltui.warehouse.db import Db
 # What users and matching said, about the entities that those pairs have since become.
 VERDICTS = """
     SELECT min(coalesce(e.merged_into, e.id)) AS a, max(coalesce(e.merged_into, e.id)) AS b, p.verdict, p.reason
-    FROM (SELECT rowid AS pair, unnest([a, b]) AS id, verdict, reason FROM state.pairs WHERE alive) p
+    FROM (SELECT row_number() OVER () AS pair, unnest([a, b]) AS id, verdict, reason FROM state.pairs WHERE alive) p
     JOIN state.entities e USING (id)
     GROUP BY p.pair, p.verdict, p.reason HAVING min(e.type) = max(e.type)
 """
@@ -16,7 +16,7 @@ VERDICTS = """
 _KEYED = f"""
     forms AS (
         SELECT id, type, task, entity,
-               unnest(['whole', 'whole', 'qualified', 'dotted', 'tail', 'head', 'sorted', 'cut']) AS form,
+               unnest(['whole', 'whole', 'qualified', 'dotted', 'tail', 'head', 'head', 'sorted', 'cut']) AS form,
                unnest([
                    core,
                    if(env_in_host, label, NULL),
@@ -24,6 +24,7 @@ _KEYED = f"""
                    if(suffix <> '' AND stem = core, core || replace(suffix, '.', ''), NULL),
                    if(several, replace(regexp_extract(words, '^[^ 0-9][^ ]* (.*[^ 0-9;].*)', 1), ' ', ''), NULL),
                    if(several, replace(regexp_extract(words, '^(.*[^ 0-9;].*) [^ 0-9;]{{2,}}$', 1), ' ', ''), NULL),
+                   if(several, replace(regexp_extract(words, '^(.*;[^ ]*)( [^ ;]+){{2,}}$', 1), ' ', ''), NULL),
                    if(several AND stem = core, list_sort(string_split(words, ' '))::VARCHAR, NULL),
                    if(length(host) >= 15 AND NOT contains(host, ' '), left(host, 15), NULL)
                ]) AS text

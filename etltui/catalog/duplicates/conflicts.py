@@ -17,15 +17,16 @@ class Conflicts:
         self._tasks: dict[int, list[int]] = dict(
             db.rows(f"SELECT entity, list(DISTINCT task) FROM _dup_listed WHERE entity IN ({_PAIRED}) GROUP BY ALL")
         )
-        self._fields: defaultdict[int, dict[str, tuple[list[int], bool, bool]]] = defaultdict(dict)
-        for entity, field, keys, decisive, place in db.rows(
+        self._fields: defaultdict[int, dict[str, tuple[list[int], bool, int]]] = defaultdict(dict)
+        for entity, field, keys, decisive, sources in db.rows(
             f"""
-            SELECT entity, field, list(key), bool_or(decisive), bool_or(kind = 'place') FROM _dup_values
+            SELECT entity, field, list(key), bool_or(decisive), bit_or(if(kind = 'place', sources, 0))
+            FROM _dup_values
             WHERE entity IN ({_PAIRED}) AND field IN (SELECT field FROM _dup_values WHERE decisive OR kind = 'place')
             GROUP BY ALL
             """
         ):
-            self._fields[entity][field] = (keys, decisive, place)
+            self._fields[entity][field] = (keys, decisive, sources)
 
     def between(self, x: int, y: int) -> bool:
         """A user's verdict and a differing identifier always count.
@@ -37,9 +38,10 @@ class Conflicts:
             return True
         paired = pair in self._paired
         theirs = self._fields[y]
-        for field, (keys, decisive, place) in self._fields[x].items():
+        for field, (keys, decisive, sources) in self._fields[x].items():
             if field in theirs:
-                their_keys, their_decisive, _ = theirs[field]
-                if (decisive or their_decisive or (place and not paired)) and set(keys).isdisjoint(their_keys):
+                their_keys, their_decisive, their_sources = theirs[field]
+                elsewhere = sources & their_sources and not paired
+                if (decisive or their_decisive or elsewhere) and set(keys).isdisjoint(their_keys):
                     return True
         return not paired and not set(self._tasks[x]).isdisjoint(self._tasks[y])

@@ -24,8 +24,8 @@ def compare_fields(db: Db) -> None:
         ), differed AS (
             SELECT x.a, x.b, x.field, min(x.kind) AS kind, min(x.topic) AS topic,
                    bool_or(x.decisive OR y.decisive) AS decisive,
-                   -- One source uses the other's word too, so the two words mean two things.
-                   bool_or(x.sources & y.sources <> 0) AS same_terms,
+                   -- Unless some source uses both words, they may be two words for one thing.
+                   bool_and(x.kind IN ('text', 'place') AND x.sources & y.sources = 0) AS wording,
                    min(concat('against: ', if(x.kind = 'place', split_part(x.field, ' ', 1), x.field),
                               ' differs (''', least(x.value, y.value), ''', ''', greatest(x.value, y.value), ''')'))
                        AS reason
@@ -33,13 +33,14 @@ def compare_fields(db: Db) -> None:
             WHERE x.field <> 'name'
             GROUP BY ALL HAVING NOT bool_or(x.key = y.key)
         )
-        SELECT a, b, kind, reason, false AS conflict,
+        SELECT a, b, if(kind = 'place', 'text', kind) AS kind, reason, false AS conflict,
                greatest(0, coalesce({_by_kind(weights.AGREES)} + {weights.PER_DOUBLING} * log2(crowd),
                                     -log2(share) / 2)) AS bits
-        FROM agreed WHERE kind <> 'place'
+        FROM agreed WHERE kind <> 'place' OR topic = 'environment'
         UNION ALL
-        SELECT a, b, kind, reason, decisive, if(decisive, {weights.CONFLICT}, coalesce(
-                   {_by_kind(weights.DIFFERS)}, if(same_terms, {weights.DESCRIPTION_DIFFERS}, {weights.WORDING_DIFFERS})))
+        SELECT a, b, if(wording, 'text', kind), reason, decisive,
+               CASE WHEN decisive THEN {weights.CONFLICT} WHEN wording THEN {weights.WORDING_DIFFERS}
+                    ELSE coalesce({_by_kind(weights.DIFFERS)}, {weights.DIFFERS["text"]}) END
         FROM differed LEFT JOIN (SELECT a, b, topic, true AS agrees_elsewhere FROM agreed) USING (a, b, topic)
         WHERE decisive OR agrees_elsewhere IS NULL
         """,

@@ -24,10 +24,12 @@ _STATED = """
         SELECT l.entity, l.type, l.task, i.strong, i.attributes::MAP(VARCHAR, VARCHAR) AS attributes
         FROM _dup_listed l JOIN state.identities i ON i.id = l.identity
     ), stated AS (
-        SELECT entity, type, task, unnest(map_keys(strong)) AS field, unnest(map_values(strong)) AS value, true AS strong
+        SELECT entity, type, task, unnest(map_keys(strong)) AS field, unnest(map_values(strong)) AS value,
+               true AS strong
         FROM listed
         UNION ALL
-        SELECT entity, type, task, lower(unnest(map_keys(attributes))), unnest(map_values(attributes)), false FROM listed
+        SELECT entity, type, task, lower(unnest(map_keys(attributes))), unnest(map_values(attributes)), false
+        FROM listed
         UNION ALL
         SELECT entity, type, task, 'name', name, false FROM _dup_names WHERE is_address
     )
@@ -83,9 +85,11 @@ _SPELLED = rf"""
 # A name also says where a thing is: db1.prod is not db1.test, nor db1.ny.example.com db1.ldn.example.com.
 _PLACES = """
     places AS (
-        SELECT entity, type, task, env AS value, false, 'place', 'environment', env FROM _dup_names WHERE env IS NOT NULL
+        SELECT entity, type, task, env AS value, false, 'place', 'environment', env
+        FROM _dup_names WHERE env IS NOT NULL
         UNION ALL
-        SELECT entity, type, task, domain, false, 'place', 'domain ' || substr(domain, instr(domain || '.', '.')), domain
+        SELECT entity, type, task, domain, false, 'place',
+               'domain ' || substr(domain, instr(domain || '.', '.')), domain
         FROM _dup_names WHERE NOT list_contains(['', 'local', 'localdomain', 'lan', 'internal', 'corp', 'home'], domain)
     )
 """
@@ -105,7 +109,8 @@ def read_fields(db: Db) -> None:
             SELECT entity, task, field, kind, value, strong,
                    -- Addresses and UUIDs mean the same under any field name.
                    if(kind IN ('ip', 'mac', 'uuid'), kind, field) AS topic,
-                   if(spelling <> '' AND (kind IN ('text', 'counter') OR NOT regexp_full_match(spelling, '{_MEANINGLESS}')),
+                   if(spelling <> ''
+                      AND (kind IN ('text', 'counter') OR NOT regexp_full_match(spelling, '{_MEANINGLESS}')),
                       hash(concat(type, ' ', topic, ' ', spelling)), NULL) AS key
             FROM (FROM spelled UNION ALL FROM places)
         ), kept AS MATERIALIZED (
@@ -114,16 +119,19 @@ def read_fields(db: Db) -> None:
         ), per_source AS (
             SELECT key, task, count(DISTINCT entity) AS entities FROM kept GROUP BY ALL
         ), per_value AS (
-            SELECT key, max(entities) AS crowd, sum(entities)::BIGINT AS holders, bit_or(1::BIGINT << (abs(task) % 62)) AS sources
+            SELECT key, max(entities) AS crowd, sum(entities)::BIGINT AS holders,
+                   bit_or(1::BIGINT << (abs(task) % 62)) AS sources
             FROM per_source GROUP BY ALL
         ), counted AS (
             SELECT *, count(*) OVER fields AS stated, count_if(crowd = 1) OVER fields AS unshared
             FROM kept JOIN per_value USING (key) WINDOW fields AS (PARTITION BY field)
         )
-        SELECT entity, task, field, topic, value, key, crowd, holders, sources, holders / stated AS share,
+        SELECT entity, task, field, topic, value, key, crowd, holders, holders / stated AS share,
+               -- Two sources may each have a DNS domain for the same machines, but it takes a sample to see that.
+               if(field = 'environment' OR kind = 'place' AND holders < {weights.SAMPLE}, -1, sources) AS sources,
                -- A field whose values hardly ever repeat serves as an identifier, whatever it is called.
-               if(kind = 'text' AND crowd = 1 AND length(value) >= 5 AND unshared > greatest(0.9 * stated, 20),
-                  'rare', kind) AS kind,
+               if(kind = 'text' AND crowd = 1 AND length(value) >= 5
+                  AND unshared > greatest(0.9 * stated, {weights.SAMPLE}), 'rare', kind) AS kind,
                strong OR kind IN ('serial', 'uuid') AS decisive
         FROM counted WHERE crowd <= {weights.CROWD} OR kind IN ('text', 'place')
         """,

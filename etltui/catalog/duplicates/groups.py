@@ -71,7 +71,8 @@ def find_groups(db: Db) -> list[Group]:
         for row in db.rows(
             f"""
             SELECT a, b, confidence, reasons, s.verdict IS NOT NULL
-            FROM _dup_pairs LEFT JOIN (SELECT DISTINCT a, b, verdict FROM ({VERDICTS}) WHERE verdict = 'suspect') s USING (a, b)
+            FROM _dup_pairs
+            LEFT JOIN (SELECT DISTINCT a, b, verdict FROM ({VERDICTS}) WHERE verdict = 'suspect') s USING (a, b)
             ORDER BY confidence DESC, a, b
             """
         )

@@ -1,5 +1,6 @@
 """Takes each current and source name apart, into the forms in which names are compared."""
 
+from etltui.catalog.duplicates import weights
 from etltui.catalog.values import FILLERS
 from etltui.warehouse.db import Db
 from etltui.warehouse.sql import literal
@@ -91,7 +92,8 @@ def read_names(db: Db) -> None:
         )
         SELECT entity, type, task, name, low, host, suffix, words, env_in_host, is_address,
                NOT (is_address OR words = '' OR list_contains({literal(FILLERS)}, low)
-                    OR type = 'system' AND list_contains({literal(_DEFAULTS)}, words)) AS is_name,
+                    OR type = 'system' AND list_contains({literal(_DEFAULTS)}, words)
+                    OR count(*) OVER (PARTITION BY hash(type, task, low)) > {weights.CROWD}) AS is_name,
                replace(spaced, ' ', '') AS label, replace(words, ' ', '') AS core,
                translate(words, '0123456789; ', '') AS stem,
                {environment("if(env_in_host, word, domain_env)")} AS env,

@@ -7,6 +7,7 @@ So 0 is an even chance, 3 is 0.89 and 4.25 is 0.95. The names set the starting o
 SAME_NAME = 7.0
 RESPELLED = -0.5  # added when the two are not written alike
 SHARED_NAME = 1.0  # several things bear it; less, the more they are
+OTHER_DOMAIN = 3.0
 AFFIX = 1.5
 FAINT = 0.5
 LONG_TYPO = 3.0
@@ -21,8 +22,7 @@ AGREES = {"serial": 12.0, "uuid": 12.0, "mac": 11.0, "key": 10.0, "counter": 5.0
 PER_DOUBLING = -3.0  # of the entities that have the value in one source
 
 # A field that both have, with no value in common. Machines have several addresses, and change them.
-DIFFERS = {"mac": -3.5, "ip": -3.0, "rare": -0.5, "place": -2.0}
-DESCRIPTION_DIFFERS = -2.5
+DIFFERS = {"mac": -3.5, "ip": -3.0, "rare": -0.5, "place": -2.0, "text": -2.5}
 WORDING_DIFFERS = -0.2  # the sources may only have different words for it
 
 CONFLICT = -6.0  # a serial, a UUID or a strong field differs: this is the pair's total, whatever else agrees
@@ -39,10 +39,13 @@ UNSURE = 4.0
 # A name or a value that one source gives to more entities than this identifies nothing.
 CROWD = 8
 
+# It takes this many values to show how a source writes a field.
+SAMPLE = 20
+
 
 def habit(cases: str, among: str) -> str:
     """SQL for how often something happens in a catalog. A case or two in a tiny one is no habit."""
-    return f"greatest({cases} - 2, 0) / ({among} + 20)"
+    return f"greatest({cases} - 2, 0) / ({among} + {SAMPLE})"
 
 
 def doubted(bits: float | str, rate: str) -> str:
