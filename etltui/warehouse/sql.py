@@ -24,7 +24,11 @@ def literal(value: object) -> str:
 
 
 def among(column: str, numbers: Iterable[int]) -> str:
-    return f"{column} IN ({', '.join(str(int(n)) for n in numbers) or 'NULL'})"
+    """A short list filters the scan itself. A long one is quicker to parse as text, and to apply as a join."""
+    listed = [int(number) for number in numbers]
+    if len(listed) > 50:
+        return f"{column} IN (SELECT unnest('{listed}'::BIGINT[]))"
+    return f"{column} IN ({', '.join(map(str, listed))})" if listed else "false"
 
 
 def equal(columns: Iterable[str], left: str, right: str) -> str:

@@ -6,34 +6,37 @@ CREATE SCHEMA etl;
 
 -- The last id given out per table. Unlike a sequence it rolls back, so a failed publish leaves no gap.
 CREATE TABLE state.counters AS
-SELECT unnest(['tasks', 'targets', 'parts', 'entities', 'identities', 'lookups', 'placements', 'pairs', 'changes']) AS name,
+SELECT unnest(['targets', 'parts', 'entities', 'identities', 'lookups', 'placements', 'pairs', 'changes']) AS name,
        0 AS last;
 
--- `catalog` mirrors the task file; NULL is private. A deleted task's row stays, for the data that it leaves.
+-- `catalog` mirrors the task file; NULL is private. A task outlives its file until its data is deleted too.
 CREATE TABLE state.tasks (id INTEGER, name VARCHAR, catalog VARCHAR, alive BOOLEAN);
 
 -- A target's rows are in data.t<id>, and those that runs overwrote or deleted in data.t<id>_undo.
-CREATE TABLE state.targets (id INTEGER, name VARCHAR, pattern VARCHAR, has_entity BOOLEAN);
+CREATE TABLE state.targets (id INTEGER, name VARCHAR, pattern VARCHAR);
 
 -- One row per run and target that it published to: how it was keyed, and what undoing it must take away.
 CREATE TABLE state.loads (
-    run INTEGER, task INTEGER, target INTEGER, key VARCHAR[],
+    run INTEGER, task INTEGER, target INTEGER, key VARCHAR[], has_entity BOOLEAN,
     changed BOOLEAN, added_columns VARCHAR[], undoable BOOLEAN, published_at TIMESTAMP
 );
 
 -- The file ledger: each row is a file, or the new end of one, as a run found it. Stored rows name their part.
 CREATE TABLE state.parts (
     id INTEGER, task INTEGER, run INTEGER,
+    target VARCHAR,   -- by name: a task that is given a new target loads its files afresh
     path VARCHAR, size BIGINT, mtime BIGINT, ctime BIGINT, digest VARCHAR,
-    origin INTEGER,   -- the first part of the rows that this file now stands for
+    origin INTEGER,   -- the first part of this content, before the file grew
     outcome VARCHAR,  -- loaded, empty, twin, skipped or retry
-    rows BIGINT,
+    rows BIGINT,      -- those that this part brought
+    records BIGINT, malformed BIGINT,  -- in the whole file, to pass over if it grows
     move_to VARCHAR,  -- where `after` sends the file
-    moved BOOLEAN     -- it went there, so its path is free
+    moved BOOLEAN,    -- it went there, so its path is free
+    alive BOOLEAN
 );
 
 -- The chunks of an unpublished extract, whose rows wait in data.staged_<task>.
-CREATE TABLE state.checkpoints (task INTEGER, run INTEGER, fingerprint VARCHAR, chunks INTEGER);
+CREATE TABLE state.checkpoints (task INTEGER, run INTEGER, chunk INTEGER, fingerprint VARCHAR, columns VARCHAR[]);
 
 CREATE TABLE state.runs (
     id INTEGER, task INTEGER, parent INTEGER, kind VARCHAR, simulated BOOLEAN, who VARCHAR,
@@ -88,8 +91,8 @@ CREATE TABLE state.pairs (id INTEGER, a INTEGER, b INTEGER, verdict VARCHAR, rea
 
 CREATE TABLE state.changes (
     id INTEGER, made_at TIMESTAMP, who VARCHAR, kind VARCHAR, summary VARCHAR,
-    last_identity INTEGER,  -- later identities arrived after this change
-    file_edits JSON, undoable BOOLEAN, undone_by INTEGER
+    last_identity INTEGER, last_lookup INTEGER,  -- later ones came after this change
+    file_edits JSON, files_written BOOLEAN, undoable BOOLEAN, undone_by INTEGER
 );
 
 -- The cells that a change, or a run, altered in the catalog.
@@ -98,7 +101,7 @@ CREATE TABLE state.journal (
 );
 
 -- Targets 1 and 2 are built in. Every data table ends with the same four columns.
-INSERT INTO state.targets VALUES (1, 'etl.metrics', 'metrics', true), (2, 'etl.hierarchy', 'hierarchy', true);
+INSERT INTO state.targets VALUES (1, 'etl.metrics', 'metrics'), (2, 'etl.hierarchy', 'hierarchy');
 UPDATE state.counters SET last = 2 WHERE name = 'targets';
 
 CREATE TABLE data.t1 (

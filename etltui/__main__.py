@@ -1,0 +1,3 @@
+from etltui.cli.main import main
+
+main()

@@ -1,0 +1,163 @@
+"""Reading the catalog: lists, one entity in full, its charts, and the domain tree."""
+
+from collections import defaultdict
+
+from etltui.model.catalog import DomainNode, Entity, EntityDetail, Identity, Lookup, Point, Series
+from etltui.model.errors import EtlError
+from etltui.model.requests import GetChart, ListEntities
+from etltui.model.tables import Page, Window
+from etltui.warehouse import paging, targets, views
+from etltui.warehouse.db import Db
+from etltui.warehouse.sql import among, literal
+
+_OPEN_LINKS = "(FROM etl.hierarchy WHERE valid_to IS NULL)"
+
+_ENTITIES = f"""
+    SELECT e.*, coalesce(tasks, []) AS tasks, coalesce(domains, []) AS domains, known_as FROM etl.entities e
+    LEFT JOIN (
+        SELECT entity AS id, list_sort(list_distinct(list(t.name))) AS tasks,
+               string_agg(concat_ws(' ', i.name, map_values(strong)::VARCHAR), ' ') AS known_as
+        FROM state.identities i JOIN state.tasks t ON t.id = i.task GROUP BY entity
+    ) USING (id)
+    LEFT JOIN (
+        SELECT child_id AS id, list_sort(list_distinct(list(p.name))) AS domains
+        FROM {_OPEN_LINKS} JOIN state.entities p ON p.id = parent_id GROUP BY child_id
+    ) USING (id)
+"""
+
+_LOOKUPS = """
+    SELECT l.id, t.catalog, t.name AS task, field, value, entity AS entity_id, e.name AS entity_name, e.type,
+           l.run IS NULL AS by_hand
+    FROM state.lookups l JOIN state.tasks t ON t.id = l.task JOIN state.entities e ON e.id = l.entity WHERE l.alive
+"""
+
+
+def living(db: Db, entities: list[int]) -> dict[int, tuple[str, str]]:
+    """The name and type of each. Raises for one that is gone, saying where it went."""
+    found = db.rows(
+        "SELECT id, name, type, merged_into FROM state.entities WHERE alive AND id IN (SELECT unnest(?::BIGINT[]))",
+        entities,
+    )
+    for number, name, _, survivor in found:
+        if survivor:
+            change, who = db.row(f"""
+                SELECT max(c.id), arg_max(who, c.id) FROM state.journal j JOIN state.changes c ON c.id = j.change
+                WHERE j.tbl = 'entities' AND j.id = {number} AND j.col = 'merged_into'
+            """)
+            what = f"{name} (entity {number}) was merged into entity {survivor} by {who}, in change {change}"
+            raise EtlError(what, "Nothing was changed.")
+    named = {number: (name, kind) for number, name, kind, _ in found}
+    for number in entities:
+        if number not in named:
+            raise EtlError(f"There is no entity {number}", "List them with: etltui entity list", usage=True)
+    return named
+
+
+def below(domain: int) -> str:
+    """A query of the ids of everything under a domain, at any depth."""
+    return f"""
+        WITH RECURSIVE below(id) AS (
+            SELECT child_id FROM {_OPEN_LINKS} WHERE parent_id = {domain}
+            UNION SELECT child_id FROM {_OPEN_LINKS} JOIN below ON parent_id = below.id
+        ) FROM below
+    """
+
+
+def entities(db: Db, request: ListEntities) -> Page[Entity]:
+    wanted = {
+        f"type = {literal(request.type)}": request.type,
+        f"status = {literal(request.status)}": request.status,
+        f"{literal(request.task)} IN tasks": request.task,
+        f"id IN ({below(request.domain or 0)})": request.domain,
+    }
+    where = " AND ".join(condition for condition, given in wanted.items() if given) or "true"
+    query = f"FROM ({_ENTITIES}) WHERE {where}"
+    searched = ["name", "known_as", "status", "tasks", "domains", "'#' || id"]
+    return paging.page(db, Entity, query, request.window, order="lower(name), id", searched=searched)
+
+
+def lookups(db: Db, task: str | None, kind: str | None, window: Window) -> Page[Lookup]:
+    query = _LOOKUPS + f" AND t.name = {literal(task)}" * bool(task) + f" AND e.type = {literal(kind)}" * bool(kind)
+    searched = ["task", "catalog", "field", "value", "entity_name"]
+    return paging.page(db, Lookup, query, window, order="task, lower(entity_name), field, id", searched=searched)
+
+
+def rows_by_identity(db: Db, identities: list[int]) -> dict[int, int]:
+    """Stored rows, in all targets."""
+    which = among("_identity", identities)
+    fed = f"SELECT target FROM state.loads WHERE task IN (SELECT task FROM state.identities WHERE {among('id', identities)})"
+    tables = db.structs(targets.Table, f"FROM state.targets WHERE id IN ({fed})")
+    counts = " UNION ALL ".join(f"SELECT _identity FROM {table.rows} WHERE {which}" for table in tables)
+    return dict(db.rows(f"SELECT _identity, count(*) FROM ({counts}) GROUP BY ALL")) if tables else {}
+
+
+def detail(db: Db, entity: int) -> EntityDetail:
+    living(db, [entity])
+    known = db.rows(
+        """
+        SELECT i.id, t.name, i.name, strong, coalesce(attributes, '{}')::MAP(VARCHAR, VARCHAR)
+        FROM state.identities i JOIN state.tasks t ON t.id = i.task WHERE entity = ? ORDER BY rank, i.id
+        """,
+        entity,
+    )
+    numbers = [row[0] for row in known]
+    rows = rows_by_identity(db, numbers)
+    series = f"""
+        SELECT metric, nullif(subobject, '') AS subobject, count(DISTINCT ts) AS samples, min(ts) AS first, max(ts) AS last
+        FROM {views.METRICS} WHERE {among("_identity", numbers)} GROUP BY ALL ORDER BY ALL
+    """
+    renamed, discovered_at = db.row(
+        "SELECT renamed, discovered_at::TIMESTAMPTZ FROM state.entities WHERE id = ?", entity
+    )
+    return EntityDetail(
+        db.structs(Entity, f"FROM ({_ENTITIES}) WHERE id = {entity}")[0],
+        renamed,
+        discovered_at,
+        [Identity(task, name, strong, attributes, rows.get(n, 0)) for n, task, name, strong, attributes in known],
+        db.structs(Lookup, f"{_LOOKUPS} AND entity = {entity} ORDER BY task, field, l.id"),
+        db.structs(Series, series),
+    )
+
+
+def chart(db: Db, request: GetChart) -> list[Point]:
+    """The range of values in each of `points` equal slices of time, so that no spike is averaged away."""
+    rows = db.rows(
+        f"""
+        SELECT min(ts)::TIMESTAMPTZ, min(value), max(value) FROM etl.metrics
+        WHERE entity_id = {request.entity} AND metric = $1 AND subobject IS NOT DISTINCT FROM $2
+          AND ts BETWEEN $3::TIMESTAMP AND $4::TIMESTAMP
+        GROUP BY floor(epoch(ts - $3::TIMESTAMP) / greatest(epoch($4 - $3), 1) * $5) ORDER BY 1
+        """,
+        *(request.metric, request.subobject, request.start, request.end, request.points),
+    )
+    return [Point(*row) for row in rows]
+
+
+def domains(db: Db) -> list[DomainNode]:
+    names = dict(
+        db.rows(
+            "SELECT id, name FROM etl.entities WHERE type = 'domain' AND status <> 'dismissed' ORDER BY lower(name), id"
+        )
+    )
+    members = dict(db.rows(f"SELECT parent_id, count(DISTINCT child_id) FROM {_OPEN_LINKS} GROUP BY ALL"))
+    parents = defaultdict(set)
+    for parent, child in db.rows(
+        f"SELECT parent_id, child_id FROM {_OPEN_LINKS} WHERE {among('child_id', list(names))}"
+    ):
+        if parent in names:
+            parents[child].add(parent)
+    children = defaultdict(list)
+    for domain in names:
+        for parent in parents[domain] or [None]:
+            children[parent].append(domain)
+    tree: list[DomainNode] = []
+    shown: set[int] = set()
+    # A domain with two parents is listed under both, and opened under the first.
+    waiting = [(domain, 0) for domain in reversed(children[None])]
+    while waiting:
+        domain, depth = waiting.pop()
+        tree.append(DomainNode(domain, names[domain], depth, members.get(domain, 0)))
+        if domain not in shown:
+            shown.add(domain)
+            waiting += [(child, depth + 1) for child in reversed(children[domain])]
+    return tree

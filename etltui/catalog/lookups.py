@@ -1,0 +1,102 @@
+"""Adding and deleting lookup entries. An entry is only a rule: rows move when their identity is next loaded."""
+
+from etltui.catalog import browse, placing
+from etltui.catalog.identities import roles
+from etltui.catalog.matching import catalog_tasks
+from etltui.catalog.values import comparable, identifying
+from etltui.model.catalog import Effect
+from etltui.model.errors import EtlError, suggest
+from etltui.model.task import Task
+from etltui.model.text import count, some
+from etltui.warehouse.changes import Proposal
+from etltui.warehouse.db import Db
+from etltui.warehouse.journal import Journal
+from etltui.warehouse.sql import among, literal
+
+# Each identity's values, in the form that entries hold them.
+IDENTITY_VALUES = f"""(
+    SELECT id, task, type, entity, e.key AS field, {comparable("e.value")} AS comparable FROM (
+        SELECT id, task, type, entity, unnest(list_append(map_entries(strong), {{key: 'name', value: name}})) AS e
+        FROM state.identities
+    ) WHERE e.value IS NOT NULL
+)"""
+
+
+def add(db: Db, task: Task, task_id: int, field: str, value: str, entity: int) -> Proposal:
+    name, kind = browse.living(db, [entity])[entity]
+    field = field.strip().lower()
+    rules = [role.rule for role in roles(task)]
+    if not rules:
+        raise EtlError(f"{task.name} has no entity, so it has no lookup entries", usage=True)
+    if kind not in [rule.type for rule in rules]:
+        raise EtlError(f"{name} is a {kind}, but {task.name} loads {rules[0].type} entities", usage=True)
+    fields = [f.lower() for rule in rules if rule.type == kind for f in [*rule.strong, *["name"] * bool(rule.name)]]
+    if field not in fields:
+        raise EtlError(f"{task.name} has no lookup field '{field}'", suggest(field, fields), usage=True)
+    value, compared = db.row(f"SELECT {identifying('$1')}, {comparable('$1')}", value)
+    if value is None:
+        raise EtlError("A blank or a filler identifies nothing", usage=True)
+    same = f"field = {literal(field)} AND comparable = {literal(compared)}"
+    of_kind = f"entity IN (SELECT id FROM state.entities WHERE type = '{kind}')"
+    replaced = f"alive AND task = {task_id} AND {same} AND {of_kind}"
+    decided = f"FROM {IDENTITY_VALUES} WHERE {same} AND type = '{kind}' AND task IN ({catalog_tasks(task_id)})"
+    elsewhere = db.value(f"SELECT count(*) FROM state.lookups WHERE {replaced} AND entity <> {entity}")
+    moving = db.values(f"SELECT id {decided} AND task = {task_id} AND entity <> {entity}")
+    notes = []
+    if moving:
+        rows = count(sum(browse.rows_by_identity(db, moving).values()), "row")
+        notes.append(f"{task.name} has {rows} under '{value}'. They follow when it next loads that value.")
+        if field == "name" and db.rows(
+            f"FROM state.identities WHERE {among('id', moving)} AND cardinality(strong) > 0"
+        ):
+            notes.append("Its strong fields are tried first, though. To join two entities, merge them.")
+
+    def apply(journal: Journal) -> None:
+        journal.remove("lookups", replaced)
+        entry = "SELECT ? AS task, ? AS field, ? AS value, ? AS comparable, ? AS entity"
+        journal.add("lookups", entry, task_id, field, value, compared, entity)
+        journal.set("identities", "stale", f"SELECT id, true {decided}")
+
+    counts = {"entries replaced": elsewhere} if elsewhere else {}
+    return Proposal("add lookup", Effect(f"For {task.name}, {field} '{value}' is {name}", counts, notes), apply)
+
+
+def delete(db: Db, chosen: list[int], *, all_tasks: bool, dismiss: bool) -> Proposal:
+    found = db.rows(
+        f"SELECT id, entity, task, field, value FROM state.lookups WHERE alive AND {among('id', chosen)} ORDER BY id"
+    )
+    for missing in set(chosen) - {row[0] for row in found}:
+        raise EtlError(f"There is no lookup entry {missing}", "List them with: etltui lookup list", usage=True)
+    entities = sorted({row[1] for row in found})
+    doomed = (
+        db.values(f"SELECT id FROM state.lookups WHERE alive AND {among('entity', entities)} ORDER BY id")
+        if all_tasks
+        else chosen
+    )
+    decided = db.values(f"""
+        SELECT DISTINCT v.id FROM {IDENTITY_VALUES} v JOIN state.lookups l USING (entity, field, comparable)
+        WHERE {among("l.id", doomed)} AND l.task = v.task
+    """)
+    counts = {"entries deleted": len(doomed), "source identities to be matched again": len(decided)}
+    notes = ["No row is deleted. At its next load each identity is matched again, and its rows follow it."]
+    dismissed: list[int] = []
+    if dismiss:
+        fed_by_others = db.values(f"""
+            SELECT DISTINCT entity FROM state.identities i WHERE {among("entity", entities)}
+            AND NOT EXISTS (FROM state.lookups l WHERE {among("l.id", chosen)} AND l.task = i.task AND l.entity = i.entity)
+        """)
+        dismissed = sorted(set(entities) - set(fed_by_others))
+        counts["entities dismissed"] = len(dismissed)
+        if fed_by_others:
+            names = sorted(name for name, _ in browse.living(db, fed_by_others).values())
+            notes.append(f"Not dismissed, since other tasks feed them: {some(names)}.")
+
+    def apply(journal: Journal) -> None:
+        journal.remove("lookups", among("id", doomed))
+        journal.set("identities", "stale", f"SELECT id, true FROM state.identities WHERE {among('id', decided)}")
+        placing.dismiss_now(journal, dismissed)
+
+    what = some([f"{field} '{value}'" for _, _, _, field, value in found])
+    summary = f"Delete the lookup {'entries' if len(found) > 1 else 'entry'} {what}"
+    summary += ", with all tasks' entries for the same entities" * all_tasks + ", and dismiss" * dismiss
+    return Proposal("delete lookups", Effect(summary, counts, notes), apply, premise=[found, doomed, dismissed])

@@ -1,0 +1,56 @@
+"""Commands about the engine."""
+
+import os
+from typing import Annotated
+
+import typer
+
+from etltui.cli import output
+from etltui.cli.shell import Group, Shell
+from etltui.client import launch
+from etltui.model.errors import EtlError
+from etltui.model.requests import StayUp
+
+engine = Group("Keep the engine up, or stop it. Any command starts it by itself.")
+
+
+def _show_status(shell: Shell) -> None:
+    greeting = None
+    if line := launch.reach(shell.workspace, start=False):
+        greeting = line.greeting
+        line.close()
+    stays_up = bool(greeting and greeting.stays_up)
+    status = {"running": bool(greeting), "pid": greeting and greeting.pid, "scheduler": stays_up}
+    until = "it is stopped" if stays_up else "nobody needs it"
+    words = (
+        f"The engine is running as process {greeting.pid}, until {until}" if greeting else "The engine is not running"
+    )
+    shell.answer(status, lambda _: output.say(words))
+
+
+@engine.add("start")
+def start(
+    shell: Shell,
+    foreground: Annotated[bool, typer.Option("--foreground", help="Be the engine, until SIGTERM or Ctrl-C.")] = False,
+) -> None:
+    """Start the engine, and keep it up until it is stopped."""
+    if foreground:
+        if line := launch.reach(shell.workspace, start=False):
+            raise EtlError(f"An engine is already running, as process {line.greeting.pid}", "First: etltui engine stop")
+        arguments, environment = launch.engine_command(shell.workspace)
+        os.execve(arguments[0], [*arguments, "--foreground"], environment)
+    shell.call(StayUp())
+    _show_status(shell)
+
+
+@engine.add("stop")
+def stop(shell: Shell) -> None:
+    """Stop the engine and its runs, which frees the warehouse file."""
+    launch.stop_engine(shell.workspace)
+    _show_status(shell)
+
+
+@engine.add("status")
+def status(shell: Shell) -> None:
+    """Say whether the engine is running. This never starts it."""
+    _show_status(shell)

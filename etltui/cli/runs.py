@@ -1,0 +1,233 @@
+"""Commands that run tasks and look at runs."""
+
+import shlex
+from typing import Annotated
+
+import typer
+
+from etltui.cli import output, progress
+from etltui.cli.shell import Group, Id, Shell
+from etltui.client.watch import Watch
+from etltui.model import requests as r
+from etltui.model.runs import Example, Finding, Run
+from etltui.model.tables import Window
+from etltui.model.text import duration, moment
+
+commands = Group()
+undo = Group("Take back a run or a change.")
+
+_SHOWN_FINDINGS = 20
+
+RunOrTask = Annotated[str, typer.Argument(metavar="RUN_OR_TASK", help="A run's number, or a task for its latest run.")]
+
+
+@commands.add("run")
+def run(
+    shell: Shell,
+    task: str,
+    simulate: Annotated[bool, typer.Option("--simulate", help="Report what would happen; change nothing.")] = False,
+    from_start: Annotated[bool, typer.Option("--from-start", help="Drop a failed run's checkpoints.")] = False,
+    allow_shrink: Annotated[
+        bool, typer.Option("--allow-shrink", help="Accept an extract that lost most rows.")
+    ] = False,
+    max_chunks: Annotated[int | None, typer.Option(min=1, metavar="N", help="Stop after N chunks.")] = None,
+    detach: Annotated[bool, typer.Option("--detach", help="Start it, and do not wait.")] = False,
+    log_level: Annotated[int | None, typer.Option(min=1, max=10, metavar="N", help="1 (outcome) to 10 (all).")] = None,
+    from_step: Annotated[str | None, typer.Option(metavar="STEP", help="Start a chain at this step.")] = None,
+    skip: Annotated[list[str] | None, typer.Option(metavar="STEP", help="Leave this step of a chain out.")] = None,
+) -> None:
+    """Run a task. Ctrl-C stops it; a hang-up does not."""
+    request = r.StartRun(task, simulate, from_start, allow_shrink, max_chunks, log_level, from_step, skip or [])
+    if detach:
+        hint = "Run {0} has started. Watch it with: etltui logs {0} --follow"
+        shell.answer(shell.call(request), lambda started: output.say(hint.format(started.run)))
+        return
+    watch = Watch(shell.client)
+    starting = shell.client.submit(request)
+    try:
+        ended = progress.follow(watch, starting.result().run, with_log=not shell.json)
+    except KeyboardInterrupt:
+        number = starting.result().run
+        ended = shell.call(r.StopTask(task)) or shell.call(r.GetRun(number))
+        output.say(f"Run {number}: {ended.message}", aside=True)
+    shell.answer(ended, lambda _: _after(shell, ended))
+    raise typer.Exit(2 if ended.task_file_error else int(ended.exit == "FAILED"))
+
+
+def _after(shell: Shell, run: Run) -> None:
+    if run.steps:
+        output.say()
+        _steps(run)
+    if run.simulated and run.exit != "FAILED":
+        _details(shell, run, _SHOWN_FINDINGS)
+        output.say()
+        output.say("This was a simulation, so nothing was changed.")
+        if shell.call(r.ShowTask(run.task)).task.mode == "simulation":
+            output.say(f"To load for real: etltui task mode {run.task} production")
+    if run.rows.rejected:
+        output.say(f"See the rejected rows with: etltui rejects {run.run}")
+
+
+def _steps(run: Run) -> None:
+    rows = [
+        (s.task, s.run, s.exit or "skipped" * s.skipped, duration(s.seconds) if s.seconds else "", s.message)
+        for s in run.steps
+    ]
+    output.table(["STEP", "RUN", "EXIT", "TIME", "MESSAGE"], rows)
+
+
+def _details(shell: Shell, run: Run, most: int | None) -> None:
+    findings = shell.call(r.ListFindings(run.run, window=Window(limit=most)))
+    if findings.items:
+        output.say()
+        output.table(["NAME", "ENTITY", "WHY"], [(f.name, f.outcome, f.why) for f in findings.items])
+        if findings.total > len(findings.items):
+            output.say(f"... and {findings.total - len(findings.items):,} more: etltui report {run.run}")
+        _advise(run, findings.items)
+    if examples := shell.call(r.ListExamples(run.run)):
+        output.say()
+        output.table(["WOULD BE", "SAMPLE ROW"], [(example.action, _in_one_line(example)) for example in examples])
+
+
+def _advise(run: Run, findings: list[Finding]) -> None:
+    twinned = next((finding for finding in findings if finding.twin_id), None)
+    if twinned and run.kind == "etl" and not run.simulated:
+        output.say("To reconcile them: etltui entity duplicates")
+    elif twinned and run.kind == "etl":
+        if twinned.twin_task:
+            output.say(
+                f"To match what {twinned.twin_task} knows: etltui task share {run.task} --with {twinned.twin_task}"
+            )
+        entry = shlex.join([run.task, twinned.field, twinned.value, str(twinned.twin_id)])
+        output.say(f"To match only {twinned.name}: etltui lookup add {entry}")
+
+
+def _in_one_line(example: Example) -> str:
+    return ", ".join(
+        f"{name}={old} -> {new}" if changed else f"{name}={new}" for name, old, new, changed in example.cells()
+    )
+
+
+@commands.add("stop")
+def stop(shell: Shell, task: str) -> None:
+    """Stop a task's run. What it has committed stays, and the next run continues from there."""
+    shell.answer(
+        shell.call(r.StopTask(task)),
+        lambda run: output.say(f"Run {run.run}: {run.message or run.exit}" if run else f"{task} is not running"),
+    )
+
+
+@commands.add("runs")
+def runs(
+    shell: Shell,
+    task: Annotated[str | None, typer.Argument()] = None,
+    limit: Annotated[
+        int | None, typer.Option(min=1, metavar="N", help="Only the latest N; without --json, 30.")
+    ] = None,
+) -> None:
+    """List runs, newest first."""
+    page = shell.call(r.ListRuns(task, window=Window(limit=limit or (None if shell.json else 30))))
+
+    def show(found: list[Run]) -> None:
+        rows = [
+            (
+                x.run,
+                x.task,
+                x.mode,
+                x.status,
+                x.exit,
+                moment(x.started_at),
+                duration(x.seconds or 0),
+                x.rows.read,
+                x.message,
+            )
+            for x in found
+        ]
+        heads = ["RUN", "TASK", "MODE", "STATUS", "EXIT", "STARTED", "TIME", "READ", "MESSAGE"]
+        output.table(heads, rows, "No runs yet. Start one with: etltui run TASK")
+        if page.total > len(found):
+            output.say(f"... and {page.total - len(found):,} earlier; see them with --limit")
+
+    shell.answer(page.items, show)
+
+
+@commands.add("logs")
+def logs(
+    shell: Shell,
+    run: RunOrTask,
+    follow: Annotated[bool, typer.Option("--follow", "-f", help="Keep printing until the run ends.")] = False,
+    tail: Annotated[int | None, typer.Option(min=0, metavar="N", help="Only the last N lines.")] = None,
+) -> None:
+    """Print a run's log."""
+    watch = Watch(shell.client)
+    found = shell.call(r.GetRun(run))
+    if follow and found.active and shell.json:
+        found = watch.result(found.run)
+    lines = shell.call(r.ReadLog(found.run))
+    shown = lines if tail is None else lines[max(len(lines) - tail, 0) :]
+    shell.answer(shown, lambda _: list(map(output.log_line, shown)))
+    if follow and found.active:
+        watch.lines_seen = len(lines)
+        progress.follow(watch, found.run, with_log=True)
+
+
+@commands.add("rejects")
+def rejects(shell: Shell, run: RunOrTask) -> None:
+    """List the rows that a run rejected, each with its file, line and reason."""
+    number = shell.call(r.GetRun(run)).run
+    shell.answer(
+        shell.call(r.ListRejects(number)).items,
+        lambda found: output.table(
+            ["FILE", "LINE", "REASON", "ROW"],
+            [(x.file, x.line, x.reason, x.row) for x in found],
+            f"Run {number} rejected no rows",
+        ),
+    )
+
+
+@commands.add("report")
+def report(shell: Shell, run: RunOrTask) -> None:
+    """Show a run in full: its counts, timings and steps, what it decided of each entity, and a simulation's sample rows."""
+    found = shell.call(r.GetRun(run))
+    if shell.json:
+        findings, examples = shell.call(r.ListFindings(found.run)).items, shell.call(r.ListExamples(found.run))
+        output.json({"run": found, "entities": findings, "samples": examples})
+        return
+    output.facts(
+        {
+            "Run": f"{found.run} of {found.task} ({found.mode}), by {found.who} at {moment(found.started_at)}",
+            "Outcome": " ".join(filter(None, [found.status, found.exit, found.message])),
+            "Rows": found.rows,
+            "Entities": (found.entities.created or found.entities.matched) and found.entities,
+            "Time": ", ".join(f"{step} {duration(seconds)}" for step, seconds in found.timings.items()),
+        }
+    )
+    if found.steps:
+        output.say()
+        _steps(found)
+    _details(shell, found, None)
+
+
+@undo.add("run")
+def undo_run(shell: Shell, run: Id) -> None:
+    """Take back a run: its rows, its entities and its place in the file ledger."""
+    shell.edit(r.UndoRun(run), confirm=True)
+
+
+@undo.add("change")
+def undo_change(shell: Shell, change: Id) -> None:
+    """Take back a change from the history."""
+    shell.edit(r.UndoChange(change), confirm=True)
+
+
+@commands.add("history")
+def history(shell: Shell) -> None:
+    """List who changed what and when, newest first."""
+    shell.answer(
+        shell.call(r.ListChanges()).items,
+        lambda found: output.table(
+            ["CHANGE", "WHEN", "WHO", "UNDO", "WHAT"],
+            [(x.change, moment(x.made_at), x.who, x.undo_state, x.summary) for x in found],
+            "Nothing has been changed by hand yet",
+        ),
+    )

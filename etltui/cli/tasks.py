@@ -1,0 +1,109 @@
+"""Commands about tasks and their files."""
+
+from typing import Annotated
+
+import typer
+
+from etltui.cli import output
+from etltui.cli.shell import Group, Shell
+from etltui.model import requests as r
+from etltui.model.errors import Problem
+from etltui.model.runs import TaskDetail, TaskRow
+from etltui.model.task import Mode
+
+task = Group("List, check and edit tasks.")
+files = Group("See which of a task's files are loaded; skip or retry some.")
+
+
+@task.add("list")
+def list_tasks(shell: Shell) -> None:
+    """List the tasks, by group."""
+
+    def show(tasks: list[TaskRow]) -> None:
+        rows = [(t.name, t.group, t.kind, t.mode or "broken", t.status, t.last_exit) for t in tasks]
+        heads = ["TASK", "GROUP", "KIND", "MODE", "STATUS", "LAST EXIT"]
+        output.table(heads, rows, f"No tasks yet. Each is one YAML file in {shell.workspace.tasks}")
+        for broken in tasks:
+            if broken.error:
+                output.say(broken.error, aside=True)
+
+    shell.answer(shell.call(r.ListTasks()), show)
+
+
+@task.add("show")
+def show_task(shell: Shell, name: str) -> None:
+    """Show a task, where it stands, and its file."""
+
+    def show(detail: TaskDetail) -> None:
+        output.facts(detail.facts())
+        output.say()
+        for line in detail.text.splitlines():
+            output.say(f"    {line}".rstrip())
+
+    shell.answer(shell.call(r.ShowTask(name)), show)
+
+
+@task.add("check")
+def check(shell: Shell, name: Annotated[str | None, typer.Argument()] = None) -> None:
+    """Check the task files, or one. Exits with 2 if any is wrong."""
+
+    def show(found: list[Problem]) -> None:
+        for line in list(map(str, found)) or [f"{name} is sound" if name else "All task files are sound"]:
+            output.say(line)
+
+    problems = shell.call(r.CheckTasks(name))
+    shell.answer(problems, show)
+    raise typer.Exit(2 if problems else 0)
+
+
+@task.add("rename")
+def rename(shell: Shell, old: str, new: str) -> None:
+    """Rename a task. It keeps its runs, rows and lookup entries, and its chains follow."""
+    shell.edit(r.RenameTask(old, new))
+
+
+@task.add("mode")
+def mode(shell: Shell, name: str, mode: Mode) -> None:
+    """Put a task in simulation or production mode."""
+    shell.edit(r.SetMode(name, mode))
+
+
+@task.add("share")
+def share(shell: Shell, name: str, other: Annotated[str, typer.Option("--with", metavar="OTHER")]) -> None:
+    """Put two tasks in one catalog, so that each finds the other's entities."""
+    shell.edit(r.ShareCatalog(name, other))
+
+
+@task.add("delete")
+def delete(
+    shell: Shell,
+    name: str,
+    imported_data: Annotated[bool, typer.Option("--imported-data", help="Also all that it loaded, for good.")] = False,
+) -> None:
+    """Delete a task. Its data stays, unless you say otherwise."""
+    shell.edit(r.DeleteTask(name, imported_data), confirm=True)
+
+
+@files.add("list")
+def list_files(shell: Shell, task: str) -> None:
+    """List a task's files, each loaded, pending or skipped."""
+    shell.answer(
+        shell.call(r.ListFiles(task)).items,
+        lambda found: output.table(
+            ["FILE", "STATE", "BYTES", "ROWS", "RUN"],
+            [(x.file, x.state, x.size, x.rows, x.run) for x in found],
+            "No file matches",
+        ),
+    )
+
+
+@files.add("skip")
+def skip(shell: Shell, task: str, glob: str) -> None:
+    """Leave pending files out, until they change."""
+    shell.edit(r.SkipFiles(task, glob))
+
+
+@files.add("retry")
+def retry(shell: Shell, task: str, glob: str) -> None:
+    """Make loaded or skipped files pending again."""
+    shell.edit(r.RetryFiles(task, glob))

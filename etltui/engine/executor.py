@@ -1,0 +1,124 @@
+"""Runs tasks, up to `workers` at once, each on its own thread, and tells clients how they go."""
+
+import asyncio
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+
+import msgspec
+
+from etltui.engine.taskbook import TaskBook
+from etltui.model.errors import EtlError
+from etltui.model.requests import StartRun
+from etltui.model.runs import Run
+from etltui.model.wire import Changed, Event, Logged, RunChanged
+from etltui.runs import chain
+from etltui.runs.runner import Runner
+from etltui.runs.tracker import Tracker
+from etltui.warehouse.file import Warehouse
+
+
+class _Watched:
+    """What clients have been told of a live run."""
+
+    def __init__(self, tracker: Tracker) -> None:
+        self.tracker = tracker
+        self.run: Run | None = None
+        self.lines = 0
+        self.ended = asyncio.Event()
+
+
+class Executor:
+    def __init__(self, warehouse: Warehouse, tasks: TaskBook, publish: Callable[[Event], None]) -> None:
+        loop = asyncio.get_running_loop()
+        self._tasks = tasks
+        self._publish = publish
+        self.runner = Runner(warehouse, tasks.get, lambda *told: loop.call_soon_threadsafe(self._told, *told))
+        self._workers = asyncio.Semaphore(warehouse.settings.workers)
+        # More threads than workers: a queued run that is stopped needs one to record that.
+        self._threads = ThreadPoolExecutor(256, "run")
+        self._admitting = asyncio.Lock()
+        self._live: dict[int, _Watched] = {}
+        self._jobs: set[asyncio.Task[None]] = set()
+        self._queued: dict[int, asyncio.Future[bool]] = {}
+
+    @property
+    def busy(self) -> bool:
+        return bool(self._jobs)
+
+    def current(self, run: Run) -> Run:
+        """A stored run as it stands now. Any thread may ask."""
+        watched = self._live.get(run.run)
+        return (watched and watched.run) or self.runner.unsaved.get(run.run, run)
+
+    def _of_task(self, task: str) -> list[_Watched]:
+        return [watched for watched in self._live.values() if watched.tracker.run.task == task]
+
+    async def start(self, options: StartRun, who: str) -> Run:
+        async with self._admitting:
+            task = await asyncio.to_thread(self._tasks.get, options.task)
+            chain.check_options(task, options)
+            for watched in self._of_task(task.name):
+                number = watched.tracker.run.run
+                raise EtlError(
+                    f"{task.name} is already running, as run {number}", f"Watch it: etltui logs {number} --follow"
+                )
+            tracker = await asyncio.to_thread(self.runner.record, task, options, who)
+        run, number = tracker.run, tracker.run.run
+
+        async def work() -> None:
+            waiting = self._queued[number] = asyncio.ensure_future(self._workers.acquire())
+            await asyncio.wait([waiting])
+            del self._queued[number]
+            try:
+                await asyncio.get_running_loop().run_in_executor(
+                    self._threads, self.runner.execute, task, options, tracker
+                )
+            finally:
+                if not waiting.cancelled():
+                    self._workers.release()
+
+        job = asyncio.create_task(work())
+        self._jobs.add(job)
+        job.add_done_callback(self._jobs.discard)
+        return run
+
+    async def stop(self, task: str | None, reason: str) -> Run | None:
+        """Stops a task's runs, or all, and waits until they have ended."""
+        stopping = self._of_task(task) if task else list(self._live.values())
+        for watched in stopping:
+            watched.tracker.stop(reason)
+            if waiting := self._queued.get(watched.tracker.run.run):
+                waiting.cancel()
+        for watched in stopping:
+            await watched.ended.wait()
+        return stopping[0].tracker.run if stopping else None
+
+    def tick(self) -> None:
+        for watched in self._live.values():
+            watched.tracker.tick()
+            if watched.tracker.run.active:
+                self._tell(watched)
+
+    def _told(self, tracker: Tracker, ended: bool) -> None:
+        number = tracker.run.run
+        watched = self._live.setdefault(number, _Watched(tracker))
+        if ended or tracker.run.active:
+            self._tell(watched)
+        if ended:
+            del self._live[number]
+            watched.ended.set()
+            if not tracker.run.simulated:
+                self._publish(Changed("catalog"))
+                self._publish(Changed("data"))
+
+    def _tell(self, watched: _Watched) -> None:
+        """Sends what is new, the log first, so that whoever sees a run end has all its lines."""
+        tracker, run = watched.tracker, watched.tracker.run
+        if lines := tracker.lines[watched.lines :]:
+            self._publish(Logged(run.run, watched.lines, lines))
+            watched.lines += len(lines)
+        if run.status == "RUNNING":
+            run = msgspec.structs.replace(run, progress=tracker.progress())
+        if run != watched.run:
+            watched.run = run
+            self._publish(RunChanged(run))

@@ -1,0 +1,85 @@
+"""Finds the function for a request, and gives every edit its preview, lock, transaction and place in History."""
+
+from collections.abc import Callable
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+from typing import Any, TypeVar, get_type_hints
+
+from etltui.catalog.queue import Queue
+from etltui.engine.executor import Executor
+from etltui.engine.taskbook import TaskBook
+from etltui.model.catalog import Effect
+from etltui.model.errors import EtlError, suggest
+from etltui.model.requests import Edit, Query, Request
+from etltui.model.workspace import Workspace
+from etltui.warehouse import changes, ids
+from etltui.warehouse.changes import Proposal
+from etltui.warehouse.db import Db
+from etltui.warehouse.file import Warehouse
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+@dataclass(frozen=True)
+class Services:
+    warehouse: Warehouse
+    tasks: TaskBook
+    executor: Executor
+    duplicates: Queue = field(default_factory=Queue)
+
+
+@dataclass(frozen=True)
+class Context:
+    """One request's surroundings."""
+
+    engine: Services
+    db: Db
+    who: str
+
+    @property
+    def workspace(self) -> Workspace:
+        return self.engine.warehouse.workspace
+
+    def task_id(self, name: str) -> int:
+        """Also of a task whose file is broken or gone, since its runs and data are still there."""
+        if found := ids.task_id(self.db, name):
+            return found
+        raise EtlError(f"There is no task '{name}'", suggest(name, self.engine.tasks.all()), usage=True)
+
+
+_OPERATIONS: dict[type, Callable[[Context, Any], Any]] = {}
+
+
+def operation(function: F) -> F:
+    """Registers a function by the type of its `request`. For an `Edit` it gives a `Proposal`."""
+    _OPERATIONS[get_type_hints(function)["request"]] = function
+    return function
+
+
+def perform(context: Context, request: Request[Any]) -> object:
+    function = _OPERATIONS[type(request)]
+    context.engine.tasks.all()
+    if isinstance(request, Edit) and not request.preview:
+        return _edit(context, request, function)
+    # One transaction, so that all its queries see one state.
+    with context.db.transaction(read_only=isinstance(request, Query)):
+        answer = function(context, request)
+    return answer.preview if isinstance(answer, Proposal) else answer
+
+
+def _edit(context: Context, request: Edit, propose: Callable[[Context, Any], Proposal]) -> Effect:
+    engine, db = context.engine, context.db
+    with ExitStack() as held:
+        held.enter_context(engine.warehouse.lock.hold(db.check, edit=True))
+        held.enter_context(engine.tasks.lock)
+        engine.tasks.all()
+        with db.transaction():
+            proposal = propose(context, request)
+            if proposal.empty:
+                return proposal.effect
+            for task in proposal.idle_tasks:
+                held.enter_context(engine.executor.runner.idle(task))
+            effect = changes.apply(db, proposal, context.who, request.token)
+        if proposal.file_edits:
+            changes.write_files(db, context.workspace)
+    return effect

@@ -1,0 +1,95 @@
+"""Edits that change task files, and deleting a task."""
+
+from typing import Any
+
+from etltui.catalog import sharing
+from etltui.engine import taskfiles
+from etltui.engine.operations.registry import Context, operation
+from etltui.model.catalog import Effect
+from etltui.model.errors import EtlError
+from etltui.model.requests import DeleteTask, RenameTask, SetMode, ShareCatalog
+from etltui.model.task import Task
+from etltui.model.task_rules import TASK_NAME
+from etltui.model.text import some
+from etltui.runs import purge
+from etltui.warehouse import ids
+from etltui.warehouse.changes import FileEdit, Proposal, text_of
+from etltui.warehouse.journal import Journal
+
+
+def _chains_with(context: Context, name: str) -> list[Task]:
+    tasks = [task for task in context.engine.tasks.all().values() if isinstance(task, Task)]
+    return [task for task in tasks if any(step.task == name for step in task.config.steps)]
+
+
+@operation
+def set_mode(context: Context, request: SetMode) -> Proposal:
+    task = context.engine.tasks.get(request.task)
+    edit = taskfiles.edited(context.workspace, task, lambda file: taskfiles.set_first(file, "mode", request.mode))
+    return Proposal("mode", Effect(f"{task.name} is in {request.mode} mode"), file_edits=[edit])
+
+
+@operation
+def share_catalog(context: Context, request: ShareCatalog) -> Proposal:
+    task, other = map(context.engine.tasks.get, (request.task, request.other))
+    catalog = sharing.catalog_for(context.db, task, other)
+    if not catalog:
+        return Proposal("share", Effect(f"{task.name} and {other.name} are already in one catalog"), empty=True)
+    proposal = sharing.share(context.db, task, other, catalog)
+    proposal.file_edits = [
+        taskfiles.edited(context.workspace, each, lambda file: taskfiles.set_first(file["entity"], "catalog", catalog))
+        for each in (task, other)
+        if each.config.entity and each.config.entity.catalog != catalog
+    ]
+    return proposal
+
+
+@operation
+def rename_task(context: Context, request: RenameTask) -> Proposal:
+    old, new, db = request.task, request.name, context.db
+    task_id, file = context.task_id(old), context.engine.tasks.file(old)
+    if not TASK_NAME.fullmatch(new):
+        raise EtlError("A task's name takes up to 100 letters, digits, _ . and -", usage=True)
+    namesake = ids.task_id(db, new)
+    if new in context.engine.tasks.all():
+        raise EtlError(f"There is already a task '{new}'", usage=True)
+    if db.rows("FROM state.loads WHERE task = ? LIMIT 1", namesake):
+        fix = f"Choose another, or delete them with: etltui task delete {new} --imported-data"
+        raise EtlError(f"The rows of an earlier task '{new}' are still stored", fix, usage=True)
+
+    def rename_steps(chain: Any) -> None:
+        steps = chain["steps"] = chain["steps"] if isinstance(chain["steps"], list) else [chain["steps"]]
+        for n, step in enumerate(steps):
+            if isinstance(step, dict) and str(step["task"]) == old:
+                step["task"] = new
+            elif str(step) == old:
+                steps[n] = new
+
+    def apply(journal: Journal) -> None:
+        journal.remove("tasks", f"id = {namesake or 0}")
+        journal.set("tasks", "name", "SELECT ?, ?", task_id, new)
+
+    text, chains = text_of(context.workspace, file), _chains_with(context, old)
+    edits = [FileEdit(f"tasks/{new}.yaml", None, text), FileEdit(file, text, None)]
+    edits += [taskfiles.edited(context.workspace, chain, rename_steps) for chain in chains]
+    effect = Effect(f"Rename the task {old} to {new}", {"chains updated": len(chains)} if chains else {})
+    return Proposal("rename task", effect, apply, file_edits=edits, idle_tasks=[old, *(chain.name for chain in chains)])
+
+
+@operation
+def delete_task(context: Context, request: DeleteTask) -> Proposal:
+    name, book = request.task, context.engine.tasks
+    task_id = context.task_id(name)
+    if chains := _chains_with(context, name):
+        raise EtlError(
+            f"{name} is a step of {some([chain.name for chain in chains])}", "Take it out first.", usage=True
+        )
+    if request.imported_data:
+        proposal = purge.propose(context.db, name, task_id)
+    else:
+        note = "Its rows, entities and lookup entries stay. A new task of this name carries on where it stopped."
+        proposal = Proposal("delete task", Effect(f"Delete the task {name}", {"task files deleted": 1}, [note]))
+    if name in book.all() or not request.imported_data:
+        proposal.file_edits = [FileEdit(book.file(name), text_of(context.workspace, book.file(name)), None)]
+    proposal.idle_tasks = [name]
+    return proposal

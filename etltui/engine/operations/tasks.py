@@ -1,0 +1,116 @@
+"""Listing, showing and checking tasks, and their files."""
+
+import msgspec
+
+from etltui.engine.operations.registry import Context, operation
+from etltui.model.errors import EtlError, Problem
+from etltui.model.requests import CheckTasks, ListFiles, ListTasks, RetryFiles, ShowTask, SkipFiles, StartRun
+from etltui.model.runs import SourceFile, TaskDetail, TaskRow
+from etltui.model.tables import Page, page_of
+from etltui.model.task import Task
+from etltui.model.text import count
+from etltui.runs import chain, recipe
+from etltui.sources import extract, inventory
+from etltui.sources.ledger import Ledger
+from etltui.warehouse import changes, records, targets
+from etltui.warehouse.changes import Proposal
+from etltui.warehouse.sql import among, literal
+from etltui.warehouse.store import Store
+
+_RECENT = 8
+
+
+def _rows(context: Context, tasks: dict[str, Task | Problem]) -> list[TaskRow]:
+    db = context.db
+    only = f"AND name = {literal(next(iter(tasks)))}" if len(tasks) == 1 else ""
+    history = db.rows(f"""
+        SELECT name, coalesce(min(r.id) FILTER (exit IS NULL), max(r.id)), list_reverse(arg_max(exit, r.id, {_RECENT}) FILTER (exit IS NOT NULL))
+        FROM state.runs r JOIN state.tasks t ON t.id = r.task WHERE t.alive {only} GROUP BY name
+    """)
+    last_runs = {run.task: run for run in records.where(db, among("run", [row[1] for row in history]))}
+    exits = {name: recent or [] for name, _, recent in history}
+    rows = []
+    for name, task in tasks.items():
+        run = context.engine.executor.current(last_runs[name]) if name in last_runs else None
+        recent = exits.get(name, [])
+        last_exit = (run and run.exit) or (recent[-1] if recent else None)
+        row = TaskRow(name, status=run.status if run else None, last_exit=last_exit, last_run=run, recent=recent)
+        if isinstance(task, Problem):
+            rows.append(msgspec.structs.replace(row, error=task))
+        else:
+            config = task.config
+            about = {key: getattr(config, key) for key in ("kind", "group", "mode", "description")}
+            rows.append(msgspec.structs.replace(row, steps=[step.task for step in config.steps], **about))
+    return sorted(rows, key=lambda row: (row.group.casefold(), row.name.casefold()))
+
+
+@operation
+def list_tasks(context: Context, request: ListTasks) -> list[TaskRow]:
+    return _rows(context, context.engine.tasks.all())
+
+
+@operation
+def show_task(context: Context, request: ShowTask) -> TaskDetail:
+    db, book = context.db, context.engine.tasks
+    task, file = book.entry(request.task), book.file(request.task)
+    detail = TaskDetail(_rows(context, {request.task: task})[0], file, changes.text_of(context.workspace, file) or "")
+    if isinstance(task, Problem):
+        return detail
+    task_id, resumable = context.task_id(task.name), task.config.restart == "resume"
+    if task.config.kind == "chain":
+        stopped = chain.checkpoint(db, task) if resumable else None
+        notes = chain.passed_over(task.config.steps, StartRun(task.name), stopped)
+        at = stopped and stopped.failed and f"at step {stopped.failed}, where run {stopped.run} stopped"
+        return msgspec.structs.replace(detail, resumes=at or None, next_steps=notes)
+    entity, target = task.config.entity, targets.name_for(task)
+    sharing = "SELECT name FROM state.tasks WHERE alive AND lower(catalog) = lower(?) AND id <> ? ORDER BY name"
+    staged = extract.staged_chunks(db, task_id) if resumable else 0
+    return msgspec.structs.replace(
+        detail,
+        source=", ".join(task.source.files) or "a warehouse query",
+        pattern=task.load.pattern,
+        target=target,
+        catalog=entity and (entity.catalog or "private"),
+        shares_with=db.values(sharing, entity and entity.catalog, task_id),
+        lastcounter=Ledger(db, task_id, target).lastcounter(),
+        resumes=f"after {count(staged, 'staged chunk')}" if staged else None,
+    )
+
+
+@operation
+def check_tasks(context: Context, request: CheckTasks) -> list[Problem]:
+    """Beyond the files' own text, it checks their SQL, their targets, and their columns against a source file's."""
+    book, problems = context.engine.tasks, []
+    for task in [book.entry(request.task)] if request.task else book.all().values():
+        if isinstance(task, Problem):
+            problems.append(task)
+        elif task.config.kind == "etl":
+            # A cursor each, since an error in one task's SQL would spoil the transaction for the rest.
+            with context.engine.warehouse.connect() as db:
+                try:
+                    recipe.rehearse(Store(context.engine.warehouse, db), task)
+                except EtlError as error:
+                    problems.append(error.problem)
+    return problems
+
+
+def _inventory(context: Context, name: str) -> inventory.Inventory:
+    task = context.engine.tasks.get(name)
+    if task.config.kind != "etl" or not task.source.files:
+        raise EtlError(f"{name} reads no files", usage=True)
+    return inventory.Inventory(context.db, context.workspace, task, context.task_id(name))
+
+
+@operation
+def list_files(context: Context, request: ListFiles) -> Page[SourceFile]:
+    return page_of(_inventory(context, request.task).files(), request.window, lambda file: f"{file.file} {file.state}")
+
+
+@operation
+def skip_files(context: Context, request: SkipFiles) -> Proposal:
+    return _inventory(context, request.task).mark(request.glob, "skipped")
+
+
+@operation
+def retry_files(context: Context, request: RetryFiles) -> Proposal:
+    return _inventory(context, request.task).mark(request.glob, "retry")

@@ -1,0 +1,82 @@
+"""The workspace's task files, read again whenever they change."""
+
+import os
+import threading
+from contextlib import suppress
+
+from etltui.model.errors import EtlError, Problem, suggest
+from etltui.model.task import Task
+from etltui.model.task_rules import chain_faults, read_task
+from etltui.warehouse import ids
+from etltui.warehouse.file import Warehouse
+
+Stamps = dict[str, tuple[int, int, int]]
+
+
+class TaskBook:
+    def __init__(self, warehouse: Warehouse) -> None:
+        self._warehouse = warehouse
+        # Held while an edit changes task files and state.tasks together.
+        self.lock = threading.RLock()
+        self._stamps: Stamps = {}
+        self._read: dict[str, Task | Problem] = {}
+        self._tasks: dict[str, Task | Problem] = {}
+
+    def stamps(self) -> Stamps:
+        found = {}
+        with suppress(FileNotFoundError), os.scandir(self._warehouse.workspace.tasks) as entries:
+            for entry in entries:
+                if (
+                    entry.name.endswith((".yaml", ".yml"))
+                    and not entry.name.startswith(".")
+                    and entry.name.isprintable()
+                ):
+                    with suppress(FileNotFoundError):
+                        status = entry.stat()
+                        found[entry.name] = (status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+        return found
+
+    def all(self) -> dict[str, Task | Problem]:
+        """By name. A broken file is its problem, and hides no other."""
+        if self.stamps() != self._stamps:
+            with self.lock:
+                self._refresh(self.stamps())
+        return self._tasks
+
+    def get(self, name: str) -> Task:
+        found = self.entry(name)
+        if isinstance(found, Problem):
+            raise EtlError.of(found)
+        return found
+
+    def entry(self, name: str) -> Task | Problem:
+        tasks = self.all()
+        if name not in tasks:
+            raise EtlError(f"There is no task '{name}'", suggest(name, tasks) or "Add one under tasks/.", usage=True)
+        return tasks[name]
+
+    def file(self, name: str) -> str:
+        return self.entry(name).file or ""
+
+    def _refresh(self, stamps: Stamps) -> None:
+        read = {
+            file: self._read[file] if self._stamps.get(file) == stamps[file] else self._parse(file) for file in stamps
+        }
+        tasks: dict[str, Task | Problem] = {}
+        for file in sorted(read):
+            name = file.rpartition(".")[0]
+            twice = Problem(f"{name}.yaml and {name}.yml name one task", "Remove one.", f"tasks/{file}", usage=True)
+            tasks[name] = twice if name in tasks else read[file]
+        sound = {name: task for name, task in tasks.items() if isinstance(task, Task)}
+        with self._warehouse.connect() as db:
+            ids.register_tasks(db, list(tasks))
+            ids.mirror_catalogs(
+                db, {name: task.catalog for name, task in sound.items()}
+            )
+        self._tasks, self._read, self._stamps = tasks | chain_faults(sound, set(tasks)), read, stamps
+
+    def _parse(self, file: str) -> Task | Problem:
+        try:
+            return read_task(self._warehouse.workspace.tasks / file, f"tasks/{file}")
+        except EtlError as error:
+            return error.problem

@@ -1,0 +1,122 @@
+"""What a load pattern is.
+
+A pattern reads the view `_batch`: at most one row per key, with the stored columns, `_identity`, `_part` and `_row`.
+Its plan is the temporary table `_verdict(_row, _old, _action)`, where `_old` is a stored row's rowid and `_action`
+is inserted, updated, deleted or unchanged. A batch row with no verdict is inserted.
+"""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+
+from etltui.model.runs import Rows
+from etltui.model.task import Column, Task
+from etltui.warehouse.db import Db
+from etltui.warehouse.job import Job
+from etltui.warehouse.sql import ident, idents
+from etltui.warehouse.targets import Table
+from etltui.warehouse.views import HIDDEN
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Rows to load, and where.
+
+    Where a key comes more than once in a chunk, as in two files, the chunk is planned and applied in several waves.
+    """
+
+    job: Job
+    table: Table
+    columns: list[str]
+    size: int
+    last_wave: bool
+    # A relation of all the chunk's rows in every wave, rejected ones too.
+    present: str
+    # False if a rejected row's key cannot be known, so that no key can be called absent.
+    keys_known: bool
+    # Stored parts that the chunk supersedes.
+    replaces: list[int]
+    rereads: bool
+
+    @property
+    def db(self) -> Db:
+        return self.job.db
+
+
+class Pattern(ABC):
+    # Files are independent of each other, so that they may share a chunk and one may fail alone.
+    accumulates = False
+    # Columns that the target has besides the source's.
+    own_columns: dict[str, str] = {}
+
+    def __init__(self, task: Task) -> None:
+        self.task = task
+        self.load = task.load
+
+    # What it asks of staging.
+
+    @property
+    def key(self) -> list[str]:
+        return self.load.key
+
+    @property
+    def complete(self) -> bool:
+        """Each batch is the whole of its source."""
+        return self.load.deletes == "missing"
+
+    def types(self) -> dict[str, Column]:
+        """The columns that cannot stay text, by their name before `stored`."""
+        return {}
+
+    def reshape(self, columns: dict[str, str], rows: str) -> str | None:
+        """A query that turns each of `rows` into several. It keeps `_src` and `_pos`."""
+        return None
+
+    def required(self) -> dict[str, str]:
+        """Conditions on a staged row that reject it, each with the reason."""
+        return {f"{ident(name)} IS NULL": f"the key column {name} is empty" for name in self.load.key}
+
+    def stored(self, columns: dict[str, str]) -> dict[str, str]:
+        """The columns of `_batch`, as expressions on a staged row."""
+        return {name: ident(name) for name in columns}
+
+    # Planning and applying, in one transaction.
+
+    @abstractmethod
+    def plan(self, batch: Batch) -> Rows:
+        """Fills `_verdict`, and counts it. Changes nothing that is stored."""
+
+    def additions(self, batch: Batch) -> str:
+        """The rows to insert once `_removed` has gone, by column name and without `_task` and `_run`."""
+        return f"SELECT {incoming(batch)}"
+
+    def apply(self, batch: Batch, planned: Rows) -> None:
+        """No row is ever updated: it is removed, kept for undo, and added again under this run's number."""
+        db, table, job = batch.db, batch.table, batch.job
+        replaced = "rowid IN (SELECT _old FROM _verdict WHERE _action <> 'unchanged')"
+        if db.temp("_removed", f"SELECT *, rowid AS _old FROM {table.rows} WHERE {replaced}"):
+            db.run(f"DELETE FROM {table.rows} WHERE rowid IN (SELECT _old FROM _removed)")
+            db.run(f"""
+                INSERT INTO {table.undo} BY NAME
+                SELECT * EXCLUDE (_old), {job.run} AS _gone FROM _removed WHERE _run <> {job.run}
+            """)
+        db.run(f"INSERT INTO {table.rows} BY NAME SELECT *, {stamps(job)} FROM ({self.additions(batch)})")
+
+
+def stamps(job: Job) -> str:
+    return f"{job.task_id} AS _task, {job.run} AS _run"
+
+
+def incoming(batch: Batch, *more: str) -> str:
+    """The select list and FROM clause of the rows that are new or changed: `b`, with verdict `v` and old row `r`.
+
+    A stored column that the batch lacks keeps its old value: a file that omits a column says nothing about it.
+    """
+    given = {name.lower() for name in batch.columns}
+    lacking = [c for c in batch.db.columns(batch.table.rows) if c.lower() not in given and c not in HIDDEN]
+    columns = ", ".join(
+        filter(None, [idents([*batch.columns, "_identity", "_part"], "b"), idents(lacking, "r"), *more])
+    )
+    if not lacking and not more:
+        return f"{columns} FROM _batch b ANTI JOIN (FROM _verdict WHERE _action = 'unchanged') USING (_row)"
+    return f"""{columns} FROM _batch b LEFT JOIN (FROM _verdict WHERE _row IS NOT NULL) v USING (_row)
+               LEFT JOIN _removed r ON r._old = v._old WHERE v._action IS DISTINCT FROM 'unchanged'"""

@@ -1,0 +1,29 @@
+"""What etltui.yaml can say."""
+
+from typing import Annotated
+
+import msgspec
+
+from etltui.model import strict_yaml, units
+from etltui.model.task import Seconds
+from etltui.model.workspace import SETTINGS_FILE, Workspace
+
+
+def _memory(text: str) -> int:
+    if (size := units.size(text)) < 10**8:
+        raise ValueError("100MB or more")
+    return size
+
+
+class Retention(msgspec.Struct, frozen=True):
+    undo: Seconds = 7 * 86400.0
+
+
+class Settings(msgspec.Struct, frozen=True):
+    workers: Annotated[int, range(1, 65)] = 4
+    memory_limit: Annotated[int, _memory] = 2 * 10**9
+    retention: Retention = Retention()
+
+
+def read_settings(workspace: Workspace) -> Settings:
+    return strict_yaml.read(workspace.root / SETTINGS_FILE, Settings, SETTINGS_FILE)[0]

@@ -1,0 +1,137 @@
+"""The rules of a task file that span several keys, or several files."""
+
+import re
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+import msgspec
+
+from etltui.model import strict_yaml
+from etltui.model.errors import EtlError, Problem, suggest
+from etltui.model.task import PatternName, Task, TaskFile
+
+TASK_NAME = re.compile(r"\w[\w.-]{0,99}")
+
+# The `load` keys that each pattern needs, and the others that it takes besides `checks`.
+_OPTIONS: dict[PatternName, tuple[set[str], set[str]]] = {
+    "fact": ({"target"}, {"key", "replace_by", "order_by"}),
+    "current": ({"target", "key"}, {"order_by", "deletes", "allow_shrink"}),
+    "scd2": ({"target", "key"}, {"order_by", "deletes", "allow_shrink", "track", "as_of"}),
+    "snapshot": ({"target"}, {"key", "order_by", "allow_shrink"}),
+    "swap": ({"target"}, {"key", "order_by", "allow_shrink"}),
+    "metrics": (set(), {"time", "metric", "value", "values", "subobject", "duration"}),
+    "hierarchy": ({"parent"}, {"deletes", "allow_shrink"}),
+}
+_WAREHOUSE_KEYS = {"warehouse", "columns", "other_columns", "timezone", "max_rejects", "on_empty", "decimal"}
+
+
+def read_task(path: Path, shown_as: str) -> Task:
+    """Raises the file's first fault."""
+    if not TASK_NAME.fullmatch(path.stem):
+        raise EtlError("a task's name takes letters, digits, _ . and -", "Rename the file.", file=shown_as, usage=True)
+    config, lines = strict_yaml.read(path, TaskFile, shown_as)
+    if (load := config.load) and load.pattern == "metrics":
+        usual = ["time"] if load.values else ["time", "metric", "value"]
+        named = {key: getattr(load, key) or key for key in usual}
+        config = msgspec.structs.replace(config, load=msgspec.structs.replace(load, **named))
+    task = Task(path.stem, shown_as, config, lines)
+    for problem in _step_faults(task) if config.kind == "chain" else _etl_faults(task):
+        raise EtlError.of(problem)
+    return task
+
+
+def _given(task: Task, section: str) -> list[str]:
+    return [path.split(".")[1] for path in task.lines if path.startswith(section + ".") and path.count(".") == 1]
+
+
+def _step_faults(task: Task) -> Iterator[Problem]:
+    if not task.config.steps:
+        yield task.fault("kind", "a chain needs steps", "Add, for example: steps: [first_task, second_task]")
+    for key in ("source", "transform", "entity", "load"):
+        if key in task.lines:
+            yield task.fault(key, f"a chain has no '{key}'", "Put it in one of the chain's tasks.")
+
+
+def _etl_faults(task: Task) -> Iterator[Problem]:
+    config = task.config
+    if config.steps:
+        yield task.fault("steps", "only a chain has steps", "Add: kind: chain")
+    if not config.source:
+        yield task.fault("", "the task has no source", "Add, for example: source: {files: inbox/*.csv}")
+    if not config.load:
+        yield task.fault("", "the task has no load", "Add, for example: load: {pattern: fact, target: my_table}")
+    yield from _source_faults(task)
+    yield from _load_faults(task)
+    if config.entity:
+        if not config.entity.name and not config.entity.strong:
+            yield task.fault("entity", "entity needs 'name' or 'strong'", "Name the column that identifies it.")
+        fields = ["name"]
+        for field, columns in config.entity.strong.items():
+            if field.lower() in fields or not columns:
+                yield task.fault(
+                    f"entity.strong.{field}", f"the strong field '{field}' needs its own name and a column"
+                )
+            fields.append(field.lower())
+
+
+def _source_faults(task: Task) -> Iterator[Problem]:
+    source = task.source
+    if bool(source.files) == bool(source.warehouse):
+        yield task.fault("source", "a source needs either 'files' or 'warehouse'")
+    for key in _given(task, "source"):
+        if source.warehouse and key not in _WAREHOUSE_KEYS:
+            yield task.fault(f"source.{key}", f"'{key}' applies to files, not to a warehouse query", "Remove it.")
+    if not source.header and not source.columns:
+        yield task.fault("source.header", "with no header, 'columns' must list every field in order")
+    if source.delimiter in ("", source.quote):
+        yield task.fault("source.delimiter", "the delimiter cannot be empty, or the same as the quote")
+    names: set[str] = set()
+    for name, column in source.columns.items():
+        if name.strip().casefold() in names or not name.strip():
+            yield task.fault(f"source.columns.{name}", f"the column '{name}' is blank or declared twice")
+        names.add(name.strip().casefold())
+        if column.format and column.type not in ("DATE", "TIMESTAMP"):
+            yield task.fault(f"source.columns.{name}.format", "only a date or a timestamp takes a format")
+
+
+def _load_faults(task: Task) -> Iterator[Problem]:
+    load = task.load
+    needed, optional = _OPTIONS[load.pattern]
+    for key in _given(task, "load"):
+        if key not in {"pattern", "checks", *needed, *optional}:
+            takers = [name for name, keys in _OPTIONS.items() if key in keys[0] | keys[1]]
+            yield task.fault(f"load.{key}", f"{load.pattern} takes no '{key}'", f"It is for: {', '.join(takers)}.")
+    for key in sorted(needed):
+        if not getattr(load, key):
+            yield task.fault("load", f"{load.pattern} needs 'load.{key}'")
+    if load.pattern in ("metrics", "hierarchy") and not task.config.entity:
+        yield task.fault("load.pattern", f"{load.pattern} needs an entity", "Add, for example: entity: {name: host}")
+    if load.order_by and not load.key:
+        yield task.fault("load.order_by", "order_by chooses among rows of one key, so it needs 'key'")
+    if load.values and (load.value or load.metric):
+        yield task.fault("load.values", "'values' is for wide files, 'metric' and 'value' for long ones", "Keep one.")
+
+
+def chain_faults(tasks: Mapping[str, Task], names: set[str]) -> dict[str, Problem]:
+    """By task: chains that loop or name no task. `names` includes broken tasks."""
+    faults: dict[str, Problem] = {}
+    sound: set[str] = set()
+
+    def walk(path: list[str]) -> Problem | None:
+        task = tasks[path[-1]]
+        for n, step in enumerate(task.config.steps):
+            if step.task not in names:
+                return task.fault(f"steps.{n}", f"there is no task '{step.task}'", suggest(step.task, sorted(names)))
+            if step.task in path:
+                return task.fault(f"steps.{n}", f"the chain is a cycle: {' > '.join([*path, step.task])}")
+            if len(path) > strict_yaml.MAX_DEPTH:
+                return task.fault(f"steps.{n}", f"chains nest past the limit of {strict_yaml.MAX_DEPTH} levels")
+            if step.task in tasks and step.task not in sound and (problem := walk([*path, step.task])):
+                return problem
+        sound.add(task.name)
+        return None
+
+    for name in tasks:
+        if problem := walk([name]):
+            faults[name] = problem
+    return faults

@@ -1,0 +1,53 @@
+"""Words and numbers for people, the same in logs, the console and the command line."""
+
+import re
+from datetime import datetime
+
+# Control characters, and the marks that reorder text on screen.
+_CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def printable(text: object) -> str:
+    """Outside text made safe for one line of a terminal."""
+    return _CONTROL.sub(_picture, str(text))
+
+
+def _picture(found: re.Match[str]) -> str:
+    code = ord(found[0])
+    return chr(0x2400 + code) if code < 0x20 else "\ufffd"
+
+
+def for_spreadsheet(text: str) -> str:
+    """A CSV cell that a spreadsheet will not run as a formula, nor a terminal obey. Line breaks and tabs stay."""
+    text = _CONTROL.sub(lambda found: found[0] if found[0] in "\t\r\n" else _picture(found), text)
+    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
+
+
+def count(number: int, noun: str) -> str:
+    """`1 entity`, `4,032 rows`."""
+    if number != 1:
+        noun = noun[:-1] + "ies" if noun.endswith("y") and noun != "key" else noun + "s"
+    return f"{number:,} {noun}"
+
+
+def some(names: list[str], most: int = 3) -> str:
+    """`a, b, c and 7 more`."""
+    rest = len(names) - most
+    return ", ".join(names[:most]) + (f" and {rest:,} more" if rest > 0 else "")
+
+
+def duration(seconds: float) -> str:
+    if seconds < 60:
+        return f"{seconds:.2f}s" if seconds < 10 else f"{seconds:.0f}s"
+    minutes, rest = divmod(round(seconds), 60)
+    return f"{minutes}m{rest:02}s" if minutes < 60 else f"{minutes // 60}h{minutes % 60:02}m"
+
+
+def moment(time: datetime | None) -> str:
+    """A time in the viewer's zone."""
+    return f"{time.astimezone():%Y-%m-%d %H:%M:%S}" if time else ""
+
+
+def bar(fraction: float, width: int) -> str:
+    filled = round(fraction * width)
+    return "█" * filled + "░" * (width - filled)

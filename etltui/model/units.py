@@ -1,0 +1,30 @@
+"""Durations, sizes and shares as people type them. Each parser raises ValueError with an example."""
+
+import re
+
+_SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400}
+_BYTES = {"b": 1, "kb": 10**3, "mb": 10**6, "gb": 10**9, "tb": 10**12, "kib": 2**10, "mib": 2**20, "gib": 2**30}
+_AMOUNT = re.compile(r"([0-9]{1,15}(?:\.[0-9]+)?) *([a-z%]*)")
+
+
+def _amount(text: str, units: dict[str, float] | dict[str, int], expected: str) -> float:
+    found = _AMOUNT.fullmatch(text.strip().lower())
+    if not found or found[2] not in units:
+        raise ValueError(expected)
+    return float(found[1]) * units[found[2]]
+
+
+def seconds(text: str) -> float:
+    return _amount(text, _SECONDS, "a duration such as 30s, 10m, 2h or 7d")
+
+
+def size(text: str) -> int:
+    return int(_amount(text, _BYTES, "a size such as 512MB or 2GB"))
+
+
+def share(text: str) -> float:
+    expected = "a share from 0% to 100%"
+    amount = 0.0 if text.strip() == "0" else _amount(text, {"%": 0.01}, expected)
+    if amount > 1:
+        raise ValueError(expected)
+    return amount

@@ -1,0 +1,91 @@
+"""A workspace folder: where it is, and what is where in it."""
+
+import os
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import msgspec
+
+from etltui.model.errors import EtlError
+
+SETTINGS_FILE = "etltui.yaml"
+
+_NEW_SETTINGS = """\
+# An etltui workspace. Every setting is optional; the defaults are shown.
+# workers: 4              # runs at once
+# memory_limit: 2GB       # past this, work spills to disk
+# retention: {undo: 7d}   # how long a run can be undone
+"""
+_MAX_SOCKET_PATH = 100
+
+
+class Workspace(msgspec.Struct, frozen=True):
+    root: Path
+
+    @classmethod
+    def find(cls, chosen: Path | None) -> "Workspace | None":
+        """The chosen folder, else ETLTUI_WORKSPACE, else the nearest one upward. None if there is none upward."""
+        if folder := chosen or os.environ.get("ETLTUI_WORKSPACE"):
+            root = Path(folder).expanduser().resolve()
+            if not (root / SETTINGS_FILE).is_file():
+                raise EtlError(f"{root} is not a workspace", f"Make it one with: etltui init {folder}", usage=True)
+            return cls(root)
+        here = Path.cwd()
+        return next((cls(root) for root in (here, *here.parents) if (root / SETTINGS_FILE).is_file()), None)
+
+    @classmethod
+    def create(cls, folder: Path) -> "Workspace":
+        """Adds what a workspace lacks, and overwrites nothing."""
+        workspace = cls(folder.expanduser().resolve())
+        workspace.tasks.mkdir(parents=True, exist_ok=True)
+        if not (workspace.root / SETTINGS_FILE).exists():
+            (workspace.root / SETTINGS_FILE).write_text(_NEW_SETTINGS)
+        return workspace
+
+    @property
+    def tasks(self) -> Path:
+        return self.root / "tasks"
+
+    @property
+    def warehouse(self) -> Path:
+        return self.root / "warehouse.duckdb"
+
+    @property
+    def private(self) -> Path:
+        return self.root / ".etltui"
+
+    @property
+    def lock(self) -> Path:
+        return self.private / "engine.lock"
+
+    @property
+    def socket(self) -> Path:
+        return self.private / "engine.sock"
+
+    @property
+    def engine_log(self) -> Path:
+        return self.private / "engine.log"
+
+    @property
+    def scratch(self) -> Path:
+        """Spill files and clean copies of sources. Each engine starts by emptying it."""
+        return self.private / "scratch"
+
+    def log(self, run: int) -> Path:
+        return self.private / "logs" / f"{run}.log"
+
+    def shown(self, path: str) -> str:
+        """A path as users and the ledger know it: relative if inside, so that a workspace can be moved."""
+        return path.removeprefix(f"{self.root}{os.sep}")
+
+    @contextmanager
+    def socket_address(self) -> Iterator[str]:
+        """A name for the socket that fits a Unix address, through a private symlink if the workspace is deep."""
+        if len(os.fsencode(self.socket)) <= _MAX_SOCKET_PATH:
+            yield str(self.socket)
+            return
+        with tempfile.TemporaryDirectory(dir="/tmp") as folder:
+            Path(folder, "w").symlink_to(self.private)
+            yield f"{folder}/w/{self.socket.name}"

@@ -1,0 +1,131 @@
+"""The resolve, plan and publish steps: one transaction that holds all that a chunk changes."""
+
+import msgspec
+
+from etltui.catalog import identities
+from etltui.catalog.resolve import resolve
+from etltui.loads.pattern import Batch
+from etltui.model.runs import Entities, Rows
+from etltui.model.text import count
+from etltui.runs import examples
+from etltui.runs.stage import Staged
+from etltui.sources.chunk import Chunk
+from etltui.warehouse import ids, targets
+from etltui.warehouse.db import now
+from etltui.warehouse.job import Job
+from etltui.warehouse.sql import ident, idents
+from etltui.warehouse.targets import Table
+
+
+class Published(msgspec.Struct):
+    rows: Rows = Rows()
+    entities: Entities = Entities()
+
+
+def publish(job: Job, chunk: Chunk, staged: Staged) -> Published:
+    """Call it inside `job.store.writing()`."""
+    db, report, pattern = job.db, job.report, staged.pattern
+    first_part = ids.reserve(db, "parts", len(chunk.names))
+    result = Published()
+    replaces = [part for src, parts in chunk.replaces.items() if src not in chunk.failed for part in parts]
+    held_back = pattern.complete and not sum(staged.waves) and not job.allow_shrink
+    exists = targets.find(db, targets.name_for(job.task))
+    if sum(staged.waves) or (exists and not held_back and (replaces or pattern.complete)):
+        if roles := identities.roles(pattern.task):
+            report.step("resolve")
+            result.entities = resolve(job)
+        report.step("plan")
+        table = _fit_target(job, staged)
+        for wave, size in enumerate(staged.waves):
+            rows = f"(FROM _later WHERE _wave = {wave})" if wave else "_keyed"
+            db.view("_batch", _resolved(rows, roles, first_part))
+            last = wave == len(staged.waves) - 1
+            present = _present(staged, roles, first_part)
+            batch = Batch(
+                job, table, list(staged.columns), size, last, present, staged.keys_known, replaces, chunk.rereads
+            )
+            result.rows += _apply(batch, staged)
+        report.log(5, _in_words(result.rows, table, would=job.store.simulated))
+    elif exists:
+        _note_load(job, exists, [])
+    report.step("publish")
+    chunk.commit(first_part, staged.source_rows, applied=not held_back)
+    return result
+
+
+def _apply(batch: Batch, staged: Staged) -> Rows:
+    job = batch.job
+    job.report.step("plan")
+    planned = staged.pattern.plan(batch)
+    if planned.changed:
+        if job.store.simulated:
+            examples.gather(batch)
+        job.report.step("publish")
+        staged.pattern.apply(batch, planned)
+        job.db.run("UPDATE state.loads SET changed = true WHERE run = ?", job.run)
+    return planned
+
+
+def _resolved(rows: str, roles: list[identities.Role], first_part: int) -> str:
+    """`rows` with the ids of their identities in place of staging's numbers."""
+    swaps = ", ".join(f"r{n}.identity AS {role.column}" for n, role in enumerate(roles))
+    joins = " ".join(
+        f"{'LEFT ' * bool(n)}JOIN _resolved r{n} ON r{n}.who = b.{role.column}" for n, role in enumerate(roles)
+    )
+    columns = f"b.* REPLACE ({swaps})" if roles else "b.*"
+    return f"SELECT {columns}, ({first_part} + _src)::INTEGER AS _part FROM {rows} b {joins}"
+
+
+def _present(staged: Staged, roles: list[identities.Role], first_part: int) -> str:
+    """Rejected rows have a key only where it is made of source columns."""
+    if staged.pattern.load.key:
+        return "_rows"
+    columns = idents([*staged.columns, "_identity", "_src"])
+    later = f" UNION ALL SELECT {columns} FROM _later" if len(staged.waves) > 1 else ""
+    return f"({_resolved(f'(SELECT {columns} FROM _keyed{later})', roles, first_part)})"
+
+
+def _fit_target(job: Job, staged: Staged) -> Table:
+    """Makes the target, or adds and widens its columns."""
+    db, task = job.db, job.task
+    table = targets.find(db, targets.name_for(task))
+    added: list[str] = []
+    if table and not table.built_in:
+        targets.check_owner(db, task, job.task_id, table)
+    if table:
+        job.store.borrow(table, {"_task": "false"})
+    else:
+        table = targets.create(db, task, staged.columns | staged.pattern.own_columns)
+        job.report.log(4, f"{table.name} is a new {table.pattern} table")
+    if not table.built_in:
+        for name, kind in targets.widenings(db, task, table, job.store.readable(table.rows), staged.columns).items():
+            targets.alter(db, table, f"ALTER COLUMN {ident(name)} TYPE {kind}")
+            job.report.log(4, f"{table.name}.{name} is widened to {kind.lower()}")
+        stored = {name.lower() for name in db.columns(table.rows)}
+        added = [name for name in staged.columns if name.lower() not in stored]
+        for name in added:
+            targets.alter(db, table, f"ADD COLUMN {ident(name)} {staged.columns[name]}")
+            job.report.log(4, f"{table.name} gains the column {name}")
+    _note_load(job, table, added)
+    targets.refresh_view(db, table, job.store.readable)
+    return table
+
+
+def _note_load(job: Job, table: Table, added_columns: list[str]) -> None:
+    noted = job.db.run(
+        "UPDATE state.loads SET added_columns = added_columns || ?::VARCHAR[], published_at = ? WHERE run = ?",
+        *(added_columns, now(), job.run),
+    )
+    if not noted:
+        job.db.run(
+            "INSERT INTO state.loads VALUES (?, ?, ?, ?, ?, false, ?, true, ?)",
+            *(job.run, job.task_id, table.id, job.task.load.key, bool(job.task.config.entity), added_columns, now()),
+        )
+
+
+def _in_words(rows: Rows, table: Table, *, would: bool) -> str:
+    verbs = {"insert": rows.inserted, "update": rows.updated, "delete": rows.deleted}
+    done = [f"{verb if would else verb.rstrip('e') + 'ed'} {count(n, 'row')}" for verb, n in verbs.items() if n]
+    if not done:
+        return f"{table.name}: no change"
+    return f"{table.name}: {'would ' * would}{', '.join(done)}"

@@ -1,0 +1,140 @@
+"""A task made ready to run: its SQL checked, its pattern chosen, and what that asks of its source."""
+
+from dataclasses import dataclass
+
+import msgspec
+
+from etltui.loads import pattern_of
+from etltui.loads.pattern import Pattern
+from etltui.model.errors import EtlError, suggest
+from etltui.model.task import COLUMN_KEYS, COLUMN_LIST_KEYS, FILE_COLUMN, Task, type_name
+from etltui.runs import transform
+from etltui.runs.transform import Transform
+from etltui.sources.chunk import Needs, fold, safe_name
+from etltui.sources.conform import check_format
+from etltui.sources.delimited import first_header
+from etltui.warehouse import ids, targets
+from etltui.warehouse.failures import blame
+from etltui.warehouse.guard import check_condition
+from etltui.warehouse.sql import ident
+from etltui.warehouse.store import Store
+
+
+@dataclass(frozen=True)
+class Recipe:
+    task: Task
+    transform: Transform | None
+    # By name, each as checked SQL.
+    checks: dict[str, str]
+    # The warehouse views that the transform and checks read.
+    reads: set[str]
+    needs: Needs
+
+
+def prepare(store: Store, task: Task) -> Recipe:
+    """Raises what is wrong with the task, as far as that can be told without its data."""
+    db, load, pattern = store.db, task.load, pattern_of(task)
+    for name, column in task.source.columns.items():
+        with blame(task, f"source.columns.{name}.format"):
+            check_format(db, column)
+        if safe_name(name) != name:
+            what = f"etltui keeps the name '{name}' for itself"
+            raise EtlError.of(task.fault(f"source.columns.{name}", what, f"That column is called {safe_name(name)}."))
+    with blame(task, "transform"):
+        query = transform.prepare(db, task.config.transform) if task.config.transform else None
+    checks, reads = {}, set(query.reads if query else ())
+    for name, condition in load.checks.items():
+        with blame(task, f"load.checks.{name}"):
+            checks[name], read = check_condition(db, condition)
+        reads |= read
+    used = [name for _, name in task.column_uses()]
+    mentions = " ".join([task.config.transform or "", *load.checks.values(), *used]).lower()
+    declared = set(map(fold, task.source.columns))
+    implied = {name: kind for name, kind in pattern.types().items() if name in used and fold(name) not in declared}
+    by_row = not load.replace_by and (not query or query.row_wise)
+    # SQL that reads the warehouse must see what each earlier file did to it.
+    own = {targets.name_for(task).lower(), "etl.entities", "etl.lookups"}
+    needs = Needs(
+        types=task.source.columns | ({} if query else implied),
+        used=[] if query else [name for name in used if name != FILE_COLUMN],
+        stored=_check_target(store, task, declared=not query),
+        file_column=FILE_COLUMN in mentions,
+        pooled=pattern.accumulates and by_row and not reads & own,
+        independent=pattern.accumulates,
+        complete=pattern.complete,
+        appendable=by_row and load.pattern != "hierarchy",
+        keyless=load.pattern == "fact" and not load.key and not load.replace_by,
+    )
+    return Recipe(task, query, checks, reads, needs)
+
+
+def _check_target(store: Store, task: Task, *, declared: bool) -> list[str]:
+    """Refuses edits that no longer fit the stored rows, even if no file is new. Gives the stored columns."""
+    db = store.db
+    table = targets.find(db, targets.name_for(task))
+    task_id = ids.task_id(db, task.name) or 0
+    if not table or table.built_in:
+        return []
+    targets.check_owner(db, task, task_id, table)
+    rows = store.readable(table.rows)
+    if declared:
+        targets.widenings(db, task, table, rows, {name: column.type for name, column in task.source.columns.items()})
+    return list(db.columns(rows))
+
+
+def rehearse(store: Store, task: Task) -> None:
+    """Raises what a run would find wrong with the task file, judging its columns by the header of one source file."""
+    recipe = prepare(store, task)
+    columns = (
+        first_header(store.db, store.warehouse.workspace, task.source, recipe.needs) if task.source.files else None
+    )
+    if columns is None:
+        return
+    if query := recipe.transform:
+        cells = "".join(f"NULL::{kind} AS {ident(name)}, " for name, kind in columns.items())
+        with blame(task, "transform"):
+            columns = store.db.columns(query.over(f"SELECT {cells} 0 AS _src, 0 AS _pos"))
+    bind(task, columns)
+
+
+def bind(task: Task, columns: dict[str, str]) -> Pattern:
+    """The task's pattern, with each column that the task names spelled as `columns` spell it."""
+    actual = {fold(name): name for name in columns}
+    for key, name in task.column_uses():
+        if fold(name) not in actual:
+            where = "the transform gives" if task.config.transform else "the source has"
+            raise EtlError.of(
+                task.fault(key, f"{key} names '{name}', but {where} no such column", suggest(name, columns))
+            )
+
+    def spelled(names: list[str]) -> list[str]:
+        return [actual.get(fold(name), name) for name in names]
+
+    load, entity = task.load, task.config.entity
+    renamed: dict[str, object] = {key: actual[fold(name)] for key in COLUMN_KEYS if (name := getattr(load, key))}
+    renamed |= {key: spelled(getattr(load, key)) for key in COLUMN_LIST_KEYS if getattr(load, key) != ["all"]}
+    if load.parent:
+        renamed["parent"] = msgspec.structs.replace(load.parent, column=actual[fold(load.parent.column)])
+    if entity:
+        entity = msgspec.structs.replace(
+            entity,
+            name=entity.name and actual[fold(entity.name)],
+            strong={field: spelled(names) for field, names in entity.strong.items()},
+            attributes={field: actual[fold(name)] for field, name in entity.attributes.items()},
+        )
+    config = msgspec.structs.replace(task.config, load=msgspec.structs.replace(load, **renamed), entity=entity)
+    return pattern_of(msgspec.structs.replace(task, config=config))
+
+
+def check_types(pattern: Pattern, columns: dict[str, str]) -> None:
+    """Refuses columns whose type would give a wrong answer without any error."""
+    task = pattern.task
+    declared = set(map(fold, task.source.columns))
+    for name in pattern.load.order_by:
+        if columns[name] == "VARCHAR" and fold(name) not in declared:
+            what = f"order_by names '{name}', which is text, where 9 comes after 10"
+            raise EtlError.of(task.fault("load.order_by", what, "Declare its type under source.columns."))
+    for name, wanted in pattern.types().items():
+        if name in columns and (columns[name] in ("DATE", "TIMESTAMP")) != (wanted.type == "TIMESTAMP"):
+            what = f"'{name}' is of type {type_name(columns[name])}, but the load needs a {type_name(wanted.type)}"
+            raise EtlError.of(task.fault(f"source.columns.{name}", what, "For Unix times, add: format: epoch"))

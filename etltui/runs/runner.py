@@ -1,0 +1,186 @@
+"""Takes a run from its first record to its last, on the calling thread: its turn, its retries and its outcome."""
+
+import threading
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from datetime import UTC, datetime
+
+import duckdb
+
+from etltui.model.errors import EtlError, Stopped
+from etltui.model.requests import StartRun
+from etltui.model.runs import Exit, Run
+from etltui.model.task import Task
+from etltui.model.text import count, duration
+from etltui.runs import chain, etl, undo
+from etltui.runs.tracker import Tracker
+from etltui.warehouse import ids, records
+from etltui.warehouse.failures import explain
+from etltui.warehouse.file import Warehouse
+from etltui.warehouse.job import Job
+from etltui.warehouse.store import Sandbox, Store, sandbox
+
+_LONGEST_BACK_OFF = 300
+
+
+class Runner:
+    def __init__(
+        self, warehouse: Warehouse, find_task: Callable[[str], Task], told: Callable[[Tracker, bool], object]
+    ) -> None:
+        """`told` is called, from any thread, when a run is recorded, when it starts, and with True when it has ended."""
+        self.warehouse = warehouse
+        self.find_task = find_task
+        self.told = told
+        self._numbering = threading.Lock()
+        self._turns: defaultdict[str, threading.Lock] = defaultdict(threading.Lock)
+        self._unfinished: dict[int, Run] = {}
+        # Outcomes that a full disk kept out of the warehouse.
+        self.unsaved: dict[int, Run] = {}
+        warehouse.workspace.log(0).parent.mkdir(exist_ok=True)
+
+    def record(self, task: Task, options: StartRun, who: str, parent: Tracker | None = None) -> Tracker:
+        """Gives a new run its number, as QUEUED."""
+        simulated = options.simulate or task.config.mode == "simulation"
+        level = options.log_level or task.config.log_level or (10 if simulated else 5)
+        with self._numbering, self.warehouse.connect() as db:
+            for ended in list(self.unsaved.values()):
+                records.save_status(db, ended)
+                del self.unsaved[ended.run]
+            number = db.value("SELECT coalesce(max(id), 0) + 1 FROM state.runs")
+            chain_run = parent.run.run if parent else None
+            run = Run(
+                number,
+                task.name,
+                task.config.kind,
+                simulated,
+                "QUEUED",
+                None,
+                "",
+                who,
+                _now(),
+                None,
+                level,
+                parent=chain_run,
+            )
+            records.insert(db, run, ids.task_id(db, task.name) or 0)
+        self._unfinished[number] = run
+        tracker = Tracker(run, self.warehouse.workspace.log(number), parent)
+        self.told(tracker, False)
+        return tracker
+
+    def execute(self, task: Task, options: StartRun, tracker: Tracker, database: str | None = None) -> Run:
+        """Never raises. `database` is the sandbox of the simulated chain that this run is a step of."""
+        remarks: list[str] = []
+        stopped = False
+        with ExitStack() as stack:
+            try:
+                stack.enter_context(self._turn(task.name, tracker.check))
+                tracker.update(status="RUNNING", started_at=_now())
+                tracker.limit(task.config.timeout)
+                with self.warehouse.connect() as db:
+                    records.save_status(db, tracker.run)
+                self.told(tracker, False)
+                tracker.log(
+                    4, f"{'Simulation' if tracker.run.simulated else 'Run'} of {task.name}, by {tracker.run.who}"
+                )
+                with ExitStack() as copy:
+                    if tracker.run.simulated and not database:
+                        database = copy.enter_context(sandbox(self.warehouse, tracker.run.run))
+                    remarks = self._with_retries(task, options, tracker, database)
+            except Exception as error:
+                stopped = isinstance(error, Stopped)
+                tracker.failures.insert(0, explain(error))
+            self._end(tracker, remarks, stopped=stopped)
+        del self._unfinished[tracker.run.run]
+        self.told(tracker, True)
+        return tracker.run
+
+    @contextmanager
+    def idle(self, task: str) -> Iterator[None]:
+        """Keeps a task from running meanwhile. Raises if it is running or queued."""
+        if any(run.task == task for run in list(self._unfinished.values())) or not self._turns[task].acquire(timeout=1):
+            raise EtlError(f"{task} is running", f"Wait for it, or stop it with: etltui stop {task}")
+        try:
+            yield
+        finally:
+            self._turns[task].release()
+
+    @contextmanager
+    def _turn(self, task: str, check: Callable[[], None]) -> Iterator[None]:
+        """A task never overlaps itself, not even as a step of two chains. `check` may raise to give up waiting."""
+        check()
+        while not self._turns[task].acquire(timeout=0.05):
+            check()
+        try:
+            yield
+        finally:
+            self._turns[task].release()
+
+    def _with_retries(self, task: Task, options: StartRun, tracker: Tracker, database: str | None) -> list[str]:
+        attempt = 0
+        while True:
+            remarks = []
+            try:
+                if task.config.kind == "chain":
+                    remarks = chain.run_steps(self, task, options, tracker, database, retrying=attempt > 0)
+                else:
+                    remarks = self._load(task, options, tracker, database)
+            except Stopped:
+                raise
+            except Exception as error:
+                tracker.fail(explain(error))
+            if not tracker.failures or attempt == task.config.retries or not all(p.transient for p in tracker.failures):
+                return remarks
+            pause = min(task.config.retry_delay * 2**attempt, _LONGEST_BACK_OFF)
+            attempt += 1
+            tracker.step("run")
+            tracker.log(3, f"Retry {attempt} of {task.config.retries} in {duration(pause)}")
+            tracker.sleep(pause)
+            tracker.failures.clear()
+            options = chain.resuming(options)
+
+    def _load(self, task: Task, options: StartRun, tracker: Tracker, database: str | None) -> list[str]:
+        with self.warehouse.connect() as db, tracker.working_on(db):
+            store = Sandbox(self.warehouse, db, database) if database else Store(self.warehouse, db)
+            started_at = tracker.run.started_at.replace(tzinfo=None)
+            job = Job(store, task, ids.task_id(db, task.name) or 0, tracker.run.run, started_at, options, tracker)
+            if not database:
+                undo.expire(store)
+            return etl.load(job, tracker)
+
+    def _end(self, tracker: Tracker, remarks: list[str], *, stopped: bool) -> None:
+        tracker.step("run")
+        run, failures, warnings = tracker.run, tracker.failures, list(tracker.warnings)
+        if run.rows.rejected and run.kind != "chain":
+            warnings.insert(0, f"{count(run.rows.rejected, 'row')} rejected")
+        if run.rows.read and "Dataset is empty" in warnings and run.kind != "chain":
+            warnings[warnings.index("Dataset is empty")] = "Dataset is empty in some of the files"
+        exit: Exit = "FAILED" if failures else "WARNING" if warnings else "OK"
+        if failures:
+            message = str(failures[0]) + (f" (and {len(failures) - 1:,} more: see the log)" if failures[1:] else "")
+        else:
+            message = "; ".join([*warnings, *remarks])
+        tracker.update(
+            status="ABORTED" if stopped else "ENDED",
+            exit=exit,
+            message=message,
+            ended_at=_now(),
+            task_file_error=bool(failures) and all(problem.usage for problem in failures),
+        )
+        counts = [str(run.rows)] * bool(run.rows.read or run.rows.deleted) + [str(run.entities)] * bool(
+            run.entities.created
+        )
+        tracker.log(
+            1, ". ".join([f"{exit}{' (simulated)' * run.simulated}", *filter(None, [message.rstrip(".")]), *counts])
+        )
+        self.unsaved[run.run] = tracker.run
+        with suppress(duckdb.Error, EtlError), self._numbering, self.warehouse.connect() as db:
+            records.save_status(db, tracker.run)
+            self.unsaved.pop(run.run, None)
+            if run.kind == "chain":
+                tracker.update(steps=records.steps(db, [run.run]).get(run.run, []))
+
+
+def _now() -> datetime:
+    return datetime.now(UTC)

@@ -1,0 +1,130 @@
+"""Takes a run back. Every pattern stamps the rows that it adds and keeps those that it removes, so one undo serves all."""
+
+from collections import Counter
+from datetime import datetime, timedelta
+
+import msgspec
+
+from etltui.catalog import upkeep
+from etltui.model.catalog import Effect
+from etltui.model.errors import EtlError
+from etltui.model.text import count, some
+from etltui.warehouse import records, targets
+from etltui.warehouse.changes import Proposal
+from etltui.warehouse.db import Db, now
+from etltui.warehouse.journal import Journal
+from etltui.warehouse.sql import among, ident
+from etltui.warehouse.store import Store
+from etltui.warehouse.targets import Table
+
+
+class _Load(msgspec.Struct, frozen=True):
+    run: int
+    task: int
+    task_name: str
+    table: Table
+    changed: bool
+    added_columns: list[str]
+    undoable: bool
+    published_at: datetime
+
+
+def _loads(db: Db, where: str) -> list[_Load]:
+    """Newest first."""
+    return db.structs(
+        _Load,
+        f"""
+        SELECT l.*, t.name AS task_name, g AS "table" FROM state.loads l JOIN state.tasks t ON t.id = l.task
+        JOIN state.targets g ON g.id = l.target WHERE {where} ORDER BY published_at DESC
+        """,
+    )
+
+
+def _since(db: Db, load: _Load) -> list[_Load]:
+    """Later loads of the same rows. Tasks that share a target each have their own."""
+    whose = f"l.task = {load.task}" if load.table.built_in or load.table.pattern == "fact" else "true"
+    after = f"published_at > (SELECT published_at FROM state.loads WHERE run = {load.run})"
+    return _loads(db, f"target = {load.table.id} AND {whose} AND {after}")
+
+
+def propose(db: Db, number: int) -> Proposal:
+    """Undoing a chain's run undoes its steps' runs, last first."""
+    run = records.get(db, number)
+    loads = _loads(db, records.family(number))
+    for wrong, why in (
+        (run.simulated, "was a simulation, so it changed nothing"),
+        (run.active, "has not ended"),
+        (run.undone, "is already undone"),
+        (not loads, "loaded nothing, so there is nothing to undo"),
+    ):
+        if wrong:
+            raise EtlError(f"Run {number} {why}", usage=True)
+    rewound: list[_Load] = []
+    for load in loads:
+        since = [later for later in _since(db, load) if later not in loads]
+        for later in since:
+            if later.changed:
+                what = f"Run {later.run} changed {load.table.name} after run {load.run}"
+                raise EtlError(what, f"Undo the newest first: etltui undo run {later.run}")
+        if not load.undoable:
+            kept = "only the table before the last is kept" if load.table.pattern in ("snapshot", "swap") else ""
+            raise EtlError(f"Run {load.run} can no longer be undone: {kept or 'it is older than retention.undo'}")
+        # Later runs found their rows already there. Those rows now go, so their files must be read again.
+        rewound += [later for later in [*since, load] if later not in rewound]
+    effect = _effect(db, f"Undo run {number} of {run.task}", loads, rewound)
+
+    def apply(journal: Journal) -> None:
+        for load in rewound:
+            _take_back(db, load, journal)
+        db.run(f"UPDATE state.runs SET undone = true WHERE {records.family(number).replace('run IN', 'id IN', 1)}")
+
+    tasks = sorted({run.task, *(load.task_name for load in rewound)})
+    return Proposal("undo run", effect, apply, premise=effect.counts, idle_tasks=tasks)
+
+
+def _effect(db: Db, summary: str, loads: list[_Load], rewound: list[_Load]) -> Effect:
+    runs, counts = [load.run for load in rewound], Counter[str]()
+    for table in {load.table for load in loads}:
+        counts["rows removed"] += db.value(f"SELECT count(*) FROM {table.rows} WHERE {among('_run', runs)}")
+        back = f"{among('_gone', runs)} AND NOT {among('_run', runs)}"
+        counts["rows put back"] += db.value(f"SELECT count(*) FROM {table.undo} WHERE {back}")
+    counts["entities removed"] = upkeep.only_used_by(db, runs)
+    files = db.rows(
+        f"SELECT DISTINCT path, if(moved, move_to, NULL) FROM state.parts WHERE {among('run', runs)} ORDER BY 1"
+    )
+    moved = [f"{path} (now {now_at})" for path, now_at in files if now_at]
+    counts["files pending again"] = len(files) - len(moved)
+    notes = [f"{count(len(moved), 'file')} cannot be moved back: {some(moved)}"] if moved else []
+    return Effect(summary, dict(counts), notes, undoable=False)
+
+
+def _take_back(db: Db, load: _Load, journal: Journal) -> None:
+    table, run = load.table, load.run
+    db.run("DELETE FROM state.parts WHERE run = ?", run)
+    db.run("DELETE FROM state.loads WHERE run = ?", run)
+    if not table.built_in and not db.rows("FROM state.loads WHERE target = ? LIMIT 1", table.id):
+        targets.drop(db, table)
+    else:
+        for name in load.added_columns:
+            if not db.rows(f"FROM {table.rows} WHERE _run <> {run} AND {ident(name)} IS NOT NULL LIMIT 1"):
+                targets.alter(db, table, f"DROP COLUMN {ident(name)}")
+        db.run(f"DELETE FROM {table.rows} WHERE _run = {run}")
+        db.run(f"INSERT INTO {table.rows} BY NAME SELECT * EXCLUDE (_gone) FROM {table.undo} WHERE _gone = {run}")
+        db.run(f"DELETE FROM {table.undo} WHERE _gone = {run}")
+        targets.refresh_view(db, table)
+    upkeep.forget_run(db, run, load.task, journal)
+
+
+def expire(store: Store) -> None:
+    """Drops what was kept for undoing runs that are past `retention.undo`."""
+    db = store.db
+    oldest = now() - timedelta(seconds=min(store.warehouse.settings.retention.undo, 10**10))
+    due = f"undoable AND published_at < TIMESTAMP '{oldest}'"
+    if not db.rows(f"FROM state.loads WHERE {due} LIMIT 1"):
+        return
+    with store.writing():
+        runs = f"(SELECT run FROM state.loads WHERE {due})"
+        for table in {load.table for load in _loads(db, due)}:
+            db.run(f"DELETE FROM {table.undo} WHERE _gone IN {runs}")
+        db.run(f"DELETE FROM state.journal WHERE run IN {runs}")
+        db.run(f"UPDATE state.loads SET undoable = false WHERE {due}")

@@ -1,0 +1,105 @@
+"""Decides what each file on disk is to a task: new, grown, rewritten, a twin of another, or nothing to do."""
+
+import re
+from dataclasses import dataclass, field
+
+from etltui.model.errors import EtlError
+from etltui.sources.chunk import Needs
+from etltui.sources.content import Content, inspect
+from etltui.sources.discover import File
+from etltui.sources.ledger import Ledger, Part
+from etltui.warehouse.job import Job
+
+
+@dataclass
+class Arrival:
+    """A file to load."""
+
+    file: File
+    content: Content
+    # The part whose rows it repeats before its new ones.
+    grew_from: Part | None = None
+    # The stored parts that it supersedes.
+    replaces: list[int] = field(default_factory=list)
+    # The first part of this content, if earlier parts' rows stay with it.
+    origin: int | None = None
+
+
+class Sorter:
+    def __init__(self, job: Job, needs: Needs, ledger: Ledger) -> None:
+        self.job = job
+        self.needs = needs
+        self.ledger = ledger
+        self.touched: list[tuple[Part, File]] = []
+        self._pattern = re.compile(job.task.source.name_pattern or "")
+        self._twins = {part.digest: part.path for part in ledger.parts if part.outcome == "loaded" and part.rows}
+        self._held = {part.id for part in ledger.last_extract()} if job.allow_shrink else set()
+
+    def name_columns(self, name: str) -> dict[str, str | None] | None:
+        """What name_pattern takes from a file's name; None if it misses."""
+        found = self._pattern.search(name.rpartition("/")[2])
+        return found.groupdict() if found else None
+
+    def settled(self, file: File) -> bool:
+        """The ledger has dealt with this file, and it has not been touched since."""
+        part = self._binding(file)
+        return bool(part and part.stamp == file.stamp)
+
+    def _binding(self, file: File) -> Part | None:
+        part = self.ledger.latest(file)
+        if not part or part.outcome == "retry":
+            return None
+        # With shrinking allowed, the empty extract that the last run held back is to be applied after all.
+        held = part.outcome == "empty" and part.id in self._held
+        last = self.job.task.source.each_file == "part" or part is self.ledger.parts[-1]
+        return None if held and last else part
+
+    def read(self, file: File) -> Content:
+        if not file.shown.isprintable():
+            raise EtlError("its name holds characters that are not text", "Rename it.")
+        before = self.ledger.loaded(file)
+        return inspect(file, self.job.db.check, before.size if before else 0)
+
+    def only_touched(self, file: File, content: Content) -> bool:
+        part = self._binding(file)
+        if part and part.digest == content.digest:
+            self.touched.append((part, file))
+            return True
+        return False
+
+    def twin(self, file: File, content: Content) -> str | None:
+        """The file that already brought these very rows, where no key would notice."""
+        twin = self._twins.get(content.digest)
+        if not twin or not self.needs.keyless or self.needs.file_column or self.ledger.loaded(file):
+            return None
+        asked_for = (part := self.ledger.latest(file)) and part.outcome == "retry"
+        return twin if not asked_for and self.name_columns(twin) == self.name_columns(file.name) else None
+
+    def note_loaded(self, file: File, content: Content) -> None:
+        self._twins.setdefault(content.digest, file.shown)
+
+    def arrival(self, file: File, content: Content) -> Arrival:
+        before, latest = self.ledger.loaded(file), self.ledger.latest(file)
+        if not before or not latest or self.needs.complete:
+            return Arrival(file, content)
+        again = latest.outcome == "retry" and before.digest in (content.digest, content.prefix_digest)
+        grew = content.prefix_digest == before.digest
+        if grew and content.prefix_ends_line and self.needs.appendable and not again:
+            return Arrival(file, content, grew_from=before, origin=before.origin)
+        if grew or again or before.digest == content.digest:
+            # Read whole, in place of what it brought before: its last line may have been cut short.
+            return Arrival(file, content, replaces=self.ledger.lineage(before), origin=before.origin)
+        return Arrival(file, content, replaces=self.superseded([before]))
+
+    def superseded(self, parts: list[Part]) -> list[int]:
+        """The parts to delete when their files have been rewritten."""
+        if not self.needs.keyless or self.job.task.source.on_change == "append":
+            return []
+        earlier = [number for part in parts for number in self.ledger.lineage(part)]
+        if not self.job.task.source.on_change and any(part.rows for part in self.ledger.parts if part.id in earlier):
+            raise EtlError(
+                "it was rewritten after its rows were loaded",
+                "Set source.on_change to replace (its earlier rows go) or append (they stay).",
+                file=parts[0].path,
+            )
+        return earlier

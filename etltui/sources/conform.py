@@ -1,0 +1,109 @@
+"""Types a relation's text columns, and says of each row that cannot be typed why not."""
+
+from collections.abc import Mapping
+
+from etltui.model.errors import EtlError, Problem
+from etltui.model.task import Column, Source, type_name
+from etltui.sources import spellings
+from etltui.sources.spellings import Habits
+from etltui.warehouse.db import Db
+from etltui.warehouse.sql import among, ident, literal
+
+# Starts the `_flaw` of a value that its file's habits must settle; the rest says how to settle it by hand.
+_UNSURE = "\x1f"
+
+
+def conform(db: Db, into: str, relation: str, types: Mapping[str, Column], source: Source) -> dict[int, Problem]:
+    """Makes the temporary table `into` from `relation`, which has `_src` and `_flaw` beside its columns.
+
+    Gives, by `_src`, the files that hold a value with two readings and nothing to settle it.
+    """
+    types = {name: column for name, column in types.items() if column.type != "VARCHAR"}
+    habits = Habits(literal(source.decimal), strict=bool(source.decimal))
+    db.temp(into, _typed(relation, types, habits, source.timezone))
+    unsure = f"SELECT _src, arg_min(_flaw, rowid) FROM {into} WHERE starts_with(_flaw, ?) GROUP BY _src"
+    if not types or not db.rows(unsure, _UNSURE):
+        return {}
+    db.temp(into, _typed(relation, types, _habits(db, relation, types, habits), source.timezone))
+    return {src: Problem(*flaw.split(_UNSURE)[1:3]) for src, flaw in db.rows(unsure, _UNSURE)}
+
+
+def _typed(relation: str, types: Mapping[str, Column], habits: Habits, zone: str) -> str:
+    if not types:
+        return f"FROM {relation}"
+    values, swaps, flaws = [], [], []
+    for n, (name, column) in enumerate(types.items()):
+        text, value = ident(name), f'"_typed {n}"'
+        values.append(f"{spellings.parse(text, column, habits, zone)} AS {value}")
+        swaps.append(f"{value} AS {text}")
+        flaws.append(
+            f"WHEN {value} IS NULL AND {spellings.trimmed(text)} <> '' THEN {_reason(name, column, habits, zone)}"
+        )
+    helpers = ", ".join(f'"_typed {n}"' for n in range(len(types)))
+    flaw = f"CASE WHEN _flaw IS NOT NULL THEN _flaw {' '.join(flaws)} END AS _flaw"
+    return f"""
+        SELECT * EXCLUDE ({helpers}) REPLACE ({", ".join(swaps)}, {flaw})
+        FROM (SELECT *, {", ".join(values)} FROM {relation})
+    """
+
+
+def _reason(name: str, column: Column, habits: Habits, zone: str) -> str:
+    # The unpivoted value of a wide file goes by the name of the column that it came from.
+    found = f"{'_metric' if name == '_value' else literal(name)} || ': ''' || left({ident(name)}, 60) || ''' '"
+    if column.type in ("DATE", "TIMESTAMP"):
+        wanted = f"a {type_name(column.type)}" + (f" in the format {column.format}" if column.format else "")
+        wanted += f" that exists in {zone}" if zone != "UTC" and column.type == "TIMESTAMP" else ""
+        two_ways = "could have the day or the month first"
+        fix = f'Give the column a format, as in {name}: {{type: {type_name(column.type)}, format: "%d/%m/%Y"}}.'
+    else:
+        wanted = {"BIGINT": "an integer", "DOUBLE": "a number", "BOOLEAN": "true or false"}.get(
+            column.type, f"a number that fits {type_name(column.type)}"
+        )
+        two_ways = "could have a decimal mark or a thousands separator"
+        fix = 'Set source.decimal to "." or ",".'
+    return f"""CASE WHEN {spellings.needs_habit(ident(name), column, habits)}
+                    THEN {literal(_UNSURE)} || {found} || {literal(two_ways + _UNSURE + fix)}
+                    ELSE {found} || {literal("is not " + wanted)} END"""
+
+
+def _habits(db: Db, relation: str, types: Mapping[str, Column], given: Habits) -> Habits:
+    """Settles each file's decimal mark and date order by the values in it that have only one reading."""
+    numbers = [ident(name) for name, c in types.items() if c.type not in ("DATE", "TIMESTAMP", "BOOLEAN")]
+    dates = [ident(name) for name, c in types.items() if c.type in ("DATE", "TIMESTAMP") and not c.format]
+    clues = [*map(spellings.number_clue, [] if given.strict else numbers), *map(spellings.date_clue, dates)]
+    found = db.rows(f"""
+        SELECT _src, list(DISTINCT clue) FROM (SELECT _src, unnest([{", ".join(clues)}]) AS clue FROM {relation})
+        WHERE clue <> '?' GROUP BY _src
+    """)
+
+    def only(clue: str, rival: str) -> str:
+        return among("_src", (src for src, seen in found if clue in seen and rival not in seen))
+
+    mark = (
+        given.decimal_mark
+        if given.strict
+        else f"CASE WHEN {only(',', '.')} THEN ',' WHEN {only('.', ',')} THEN '.' END"
+    )
+    return Habits(
+        f"({mark})", f"(CASE WHEN {only('d', 'm')} THEN true WHEN {only('m', 'd')} THEN false END)", given.strict
+    )
+
+
+def storable(kind: str) -> str:
+    """The column type that holds a value of any SQL type, so that a query's exact types do not matter."""
+    if kind.endswith("HUGEINT") or kind == "UBIGINT":
+        return "DECIMAL(38,0)"
+    if kind.endswith(("INT", "INTEGER")):
+        return "BIGINT"
+    if kind.startswith("TIMESTAMP") and not kind.endswith("]"):
+        return "TIMESTAMP"
+    if kind.startswith("DECIMAL") and not kind.endswith("]"):
+        return kind
+    return {"FLOAT": "DOUBLE", "DOUBLE": "DOUBLE", "BOOLEAN": "BOOLEAN", "DATE": "DATE"}.get(kind, "VARCHAR")
+
+
+def check_format(db: Db, column: Column) -> None:
+    if column.format and "%" not in column.format and column.format not in ("epoch", "epoch_ms"):
+        raise EtlError("it must be epoch, epoch_ms, or made of codes such as %d/%m/%Y %H:%M", usage=True)
+    if column.format and "%" in column.format:
+        db.value(f"SELECT try_strptime('', {literal(column.format)})")

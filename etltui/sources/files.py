@@ -1,0 +1,227 @@
+"""The file source: turns the files that are pending into chunks."""
+
+import tempfile
+from collections.abc import Generator
+from pathlib import Path
+
+import duckdb
+import msgspec
+
+from etltui.model.errors import EtlError, Problem
+from etltui.model.text import count, some
+from etltui.sources import after, extract
+from etltui.sources.arrivals import Arrival, Sorter
+from etltui.sources.chunk import Chunk, Chunks, Needs, fold
+from etltui.sources.delimited import Opener, Sheet
+from etltui.sources.discover import File, find_files, missing_folder
+from etltui.sources.file_chunk import FileChunk
+from etltui.sources.ledger import Ledger
+from etltui.warehouse import ids, targets
+from etltui.warehouse.failures import explain
+from etltui.warehouse.job import Job
+
+# What one file can be at fault for.
+_UNREADABLE = (EtlError, OSError, duckdb.InvalidInputException)
+
+Pool = list[tuple[Arrival, Sheet | None]]
+
+
+def read_files(job: Job, needs: Needs) -> Chunks:
+    after.finish_moves(job)
+    with tempfile.TemporaryDirectory(dir=job.workspace.scratch) as scratch:
+        yield from _Reader(job, needs, Path(scratch)).chunks()
+
+
+class _Reader:
+    def __init__(self, job: Job, needs: Needs, scratch: Path) -> None:
+        self.job = job
+        self.needs = needs
+        self.source = job.task.source
+        self.ledger = Ledger(job.db, job.task_id, targets.name_for(job.task))
+        self.sorter = Sorter(job, needs, self.ledger)
+        self.opener = Opener(job.db, self.source, needs, job.report.log, scratch)
+        self.found_work = False
+        self.halted = False
+        self.bytes_done = 0
+        self.bytes_in_all = 1
+
+    def chunks(self) -> Chunks:
+        job = self.job
+        files = self._named_right(find_files(job.workspace, self.source))
+        if job.options.from_start or job.task.config.restart == "beginning":
+            self._drop_staged("Starting over")
+        if self.source.each_file == "part":
+            yield from self._as_one_extract([file for file in files if not self._skipped(file)])
+        else:
+            yield from self._one_by_one(files)
+        if self.sorter.touched:
+            with job.store.writing():
+                self.ledger.restamp(self.sorter.touched)
+        if not self.found_work:
+            if folder := missing_folder(job.workspace, self.source):
+                job.report.warn(f"Empty directory: {folder} does not exist")
+            elif self.source.on_empty == "warning":
+                job.report.warn("Empty directory")
+
+    def _named_right(self, files: list[File]) -> list[File]:
+        missed = [file for file in files if self.sorter.name_columns(file.name) is None]
+        if names := [file.shown for file in missed if not self._skipped(file)]:
+            self.job.report.warn(f"name_pattern misses {count(len(names), 'file')}, not loaded: {some(names)}")
+        return [file for file in files if file not in missed] if missed else files
+
+    def _skipped(self, file: File) -> bool:
+        return bool((part := self.ledger.latest(file)) and part.outcome == "skipped" and self.sorter.settled(file))
+
+    def _drop_staged(self, why: str) -> None:
+        if staged := extract.staged_chunks(self.job.db, self.job.task_id):
+            self.job.report.log(4, f"{why}: dropped {count(staged, 'staged chunk')}")
+            with self.job.store.writing():
+                extract.drop_staged(self.job.db, self.job.task_id)
+
+    def _fail(self, file: File | None, problem: Problem) -> None:
+        if file and not problem.usage:
+            problem = msgspec.structs.replace(problem, file=self.job.workspace.shown(problem.file or file.path))
+        elif file:
+            problem = msgspec.structs.replace(problem, what=f"{problem.what.rstrip('.')} (in {file.shown})")
+        self.job.report.fail(problem)
+        self.found_work = True
+        self.halted = not self.needs.independent
+
+    # each_file: batch
+
+    def _one_by_one(self, files: list[File]) -> Chunks:
+        self._drop_staged("The task no longer loads parts")
+        candidates = [file.shown for file in files if not self._skipped(file)]
+        if len(candidates) > 1 and self.job.task.load.pattern in ("snapshot", "swap") and not self.source.each_file:
+            raise EtlError(
+                f"{count(len(candidates), 'file')} match ({some(candidates)}), and a {self.job.task.load.pattern} "
+                "keeps one extract",
+                "Set source.each_file to part (together they are the extract) or batch (each replaces the last).",
+            )
+        pending = [file for file in files if not self.sorter.settled(file)]
+        self.bytes_in_all = sum(file.size for file in pending) or 1
+        self.job.report.log(5, f"{count(len(files), 'file')} found, {len(pending):,} new or changed")
+        if done := [file.shown for file in files if self.sorter.settled(file)]:
+            self.job.report.log(5, f"Skipped {count(len(done), 'file')} already loaded ({some(done)})")
+        pool: Pool = []
+        size, digests = 0, set[str]()
+        for file in pending:
+            try:
+                content = self.sorter.read(file)
+                if self.sorter.only_touched(file, content):
+                    continue
+                sheet = self.opener.open(file, content)
+                arrival = self.sorter.arrival(file, content)
+            except _UNREADABLE as error:
+                self._fail(file, explain(error))
+                if self.halted:
+                    return
+                continue
+            maybe_twin = self.needs.keyless and content.digest in digests
+            if pool and (
+                maybe_twin or size + file.size > self.source.chunk_size or _shape(sheet) != _shape(pool[0][1])
+            ):
+                yield from self._load(pool)
+                pool, size, digests = [], 0, set()
+            if twin := self.sorter.twin(file, content):
+                self._note_twin(arrival, twin)
+                continue
+            pool.append((arrival, sheet))
+            size += file.size
+            digests.add(content.digest)
+            if not self.needs.pooled:
+                yield from self._load(pool)
+                pool, size, digests = [], 0, set()
+            if self.halted:
+                return
+        yield from self._load(pool)
+
+    def _note_twin(self, arrival: Arrival, twin: str) -> None:
+        job, file = self.job, arrival.file
+        with job.store.writing():
+            part = self.ledger.part(ids.reserve(job.db, "parts"), job.run, file, arrival.content.digest, "twin")
+            self.ledger.add([part])
+        self.found_work = True
+        retry = f"etltui files retry {job.task.name} '{file.name}'"
+        job.report.warn(f"{file.shown} is not loaded: it is the same as {twin}. To load it as well: {retry}")
+
+    def _load(self, pool: Pool) -> Generator[Chunk, None, None]:
+        if not pool or self.halted:
+            return
+        self.found_work = True
+        report = self.job.report
+        chunk = FileChunk(self.sorter, self.opener, [arrival for arrival, _ in pool], together=len(pool) == 1)
+        chunk.sheets = {src: sheet for src, (_, sheet) in enumerate(pool)}
+        size = sum(arrival.file.size for arrival in chunk.arrivals)
+        report.span(self.bytes_done / self.bytes_in_all, (self.bytes_done + size) / self.bytes_in_all)
+        report.step("source")
+        report.log(5, f"Reading {some([arrival.file.shown for arrival in chunk.arrivals])}")
+        try:
+            chunk.read(list(chunk.sheets))
+        except _UNREADABLE as error:
+            chunk.broke = explain(error)
+        else:
+            yield chunk
+        if chunk.broke and not chunk.broke.usage and len(pool) > 1:
+            report.log(5, "One of these files is at fault; looking for it")
+            yield from self._load(pool[: len(pool) // 2])
+            yield from self._load(pool[len(pool) // 2 :])
+            return
+        self.bytes_done += size
+        self._report_failures(chunk)
+        for sheet in chunk.sheets.values():
+            if sheet and sheet.copied:
+                Path(sheet.path).unlink()
+
+    def _report_failures(self, chunk: FileChunk) -> None:
+        if chunk.broke:
+            self._fail(chunk.arrivals[0].file if len(chunk.arrivals) == 1 or chunk.broke.usage else None, chunk.broke)
+            return
+        for src, problem in sorted(chunk.failed.items()):
+            self._fail(chunk.arrivals[src].file, problem)
+
+    # each_file: part
+
+    def _as_one_extract(self, files: list[File]) -> Chunks:
+        job, sorter = self.job, self.sorter
+        previous = [part for part in self.ledger.last_extract() if not part.moved]
+        lost = {part.path for part in previous} - {file.shown for file in files}
+        if not files or (not lost and all(map(sorter.settled, files))):
+            return
+        arrivals = []
+        for file in files:
+            try:
+                arrivals.append(Arrival(file, sorter.read(file)))
+            except _UNREADABLE as error:
+                self._fail(file, explain(error))
+                return
+        if not lost and all(sorter.only_touched(arrival.file, arrival.content) for arrival in arrivals):
+            return
+        self.found_work = True
+        arrivals[0].replaces = sorter.superseded(previous)
+        chunk = FileChunk(sorter, self.opener, arrivals, together=True)
+        chunk.on_commit = lambda: extract.drop_staged(job.db, job.task_id)
+        groups = _by_size(files, self.source.chunk_size)
+        job.report.log(5, f"The extract is {count(len(files), 'file')}, in {count(len(groups), 'chunk')}")
+        if len(groups) > 1:
+            yield from extract.stage(chunk, groups)
+        else:
+            chunk.read(groups[0])
+        yield chunk
+        self._report_failures(chunk)
+
+
+def _shape(sheet: Sheet | None) -> set[str]:
+    return {fold(name) for name in sheet.layout.names if name} if sheet else set()
+
+
+def _by_size(files: list[File], limit: int) -> list[list[int]]:
+    groups: list[list[int]] = []
+    size = 0
+    for src, file in enumerate(files):
+        if not groups or size + file.size > limit:
+            groups.append([])
+            size = 0
+        groups[-1].append(src)
+        size += file.size
+    return groups

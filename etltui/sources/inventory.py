@@ -1,0 +1,78 @@
+"""A task's files as its user sees them, and the marks that skip a file or load it again."""
+
+import fnmatch
+from typing import Literal
+
+from etltui.model.catalog import Effect
+from etltui.model.errors import EtlError
+from etltui.model.runs import SourceFile
+from etltui.model.task import Task
+from etltui.model.text import some
+from etltui.model.workspace import Workspace
+from etltui.sources.content import inspect
+from etltui.sources.discover import File, find_files
+from etltui.sources.ledger import Ledger
+from etltui.warehouse import ids, targets
+from etltui.warehouse.changes import Proposal
+from etltui.warehouse.db import Db
+from etltui.warehouse.journal import Journal
+
+
+class Inventory:
+    def __init__(self, db: Db, workspace: Workspace, task: Task, task_id: int) -> None:
+        self.db = db
+        self.task = task
+        self.ledger = Ledger(db, task_id, targets.name_for(task))
+        self.found = [file for file in find_files(workspace, task.source) if file.shown.isprintable()]
+
+    def _state(self, file: File) -> str:
+        part = self.ledger.latest(file)
+        if not part or part.outcome == "retry" or (part.stamp != file.stamp and part.digest != self._digest(file)):
+            return "pending"
+        return part.outcome
+
+    def _digest(self, file: File) -> str:
+        """Empty for a file that cannot be read, which is then known by its size and times alone."""
+        try:
+            return inspect(file, self.db.check).digest
+        except (OSError, EtlError):
+            return ""
+
+    def files(self) -> list[SourceFile]:
+        """Those on disk in name order, then those that have been moved or removed, latest first."""
+        listed = []
+        for file in self.found:
+            state, part = self._state(file), self.ledger.latest(file)
+            rows, run = (part.records, part.run) if part and state != "pending" else (None, None)
+            listed.append(SourceFile(file.shown, state, file.size, rows, run))
+        here = {file.shown for file in self.found}
+        for part in reversed(self.ledger.parts):
+            if part.outcome == "loaded" and (part.moved or part.path not in here):
+                listed.append(SourceFile(part.path, "moved" if part.moved else "gone", part.size, part.rows, part.run))
+        return listed
+
+    def mark(self, glob: str, outcome: Literal["skipped", "retry"]) -> Proposal:
+        skipping = outcome == "skipped"
+        named = [f for f in self.found if any(glob == n or fnmatch.fnmatchcase(n, glob) for n in (f.shown, f.name))]
+        files = [file for file in named if (self._state(file) == "pending") == skipping]
+        if not files:
+            which = "pending file" if skipping else "loaded or skipped file"
+            raise EtlError(
+                f"No {which} matches {glob}", f"See them with: etltui files list {self.task.name}", usage=True
+            )
+
+        def apply(journal: Journal) -> None:
+            first = ids.reserve(self.db, "parts", len(files))
+            self.ledger.add(
+                [
+                    self.ledger.part(first + n, None, f, self._digest(f) if skipping else "", outcome)
+                    for n, f in enumerate(files)
+                ]
+            )
+            journal.claim("parts", after=first - 1)
+
+        names = some([file.shown for file in files])
+        summary = f"{self.task.name} skips {names}" if skipping else f"{self.task.name} loads {names} again"
+        note = "A skipped file that changes is pending again." if skipping else "Its rows will not be stored twice."
+        effect = Effect(summary, {"files": len(files)}, [note])
+        return Proposal("skip files" if skipping else "retry files", effect, apply, idle_tasks=[self.task.name])

@@ -1,0 +1,96 @@
+"""Edits that History records. Each is proposed first, which only reads, and then applied."""
+
+import os
+import zlib
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+import msgspec
+
+from etltui.model.catalog import Change, Effect
+from etltui.model.errors import EtlError
+from etltui.model.tables import Page, Window
+from etltui.model.workspace import Workspace
+from etltui.warehouse import ids, paging
+from etltui.warehouse.db import Db, now
+from etltui.warehouse.journal import Journal
+
+
+class FileEdit(msgspec.Struct, frozen=True):
+    """A task file's whole text; None where there is no file."""
+
+    file: str
+    before: str | None
+    after: str | None
+
+
+@dataclass
+class Proposal:
+    kind: str
+    effect: Effect
+    apply: Callable[[Journal], object] = lambda journal: None
+    # What the edit takes for granted. If it differs from what the preview saw, someone else got there first.
+    premise: object = None
+    file_edits: list[FileEdit] = field(default_factory=list)
+    # There is nothing to do, so nothing to confirm or record.
+    empty: bool = False
+    # Tasks that must not be running meanwhile.
+    idle_tasks: list[str] = field(default_factory=list)
+
+    @property
+    def preview(self) -> Effect:
+        token = zlib.crc32(msgspec.json.encode([self.effect.summary, self.premise, self.file_edits]))
+        return msgspec.structs.replace(self.effect, token="" if self.empty else f"{token:08x}")
+
+
+def apply(db: Db, proposal: Proposal, who: str, token: str | None) -> Effect:
+    """Call it in the transaction that made the proposal, under the write lock; and `write_files` after it."""
+    if token and token != proposal.preview.token:
+        last = db.rows("SELECT id, who, summary FROM state.changes ORDER BY id DESC LIMIT 1")
+        latest = "The latest change is {}, by {}: {}.".format(*last[0]) if last else ""
+        raise EtlError("Someone else got there first, so nothing was changed", f"{latest} Look again.".strip())
+    change = ids.reserve(db, "changes")
+    db.run(
+        """
+        INSERT INTO state.changes
+        VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, NULL)
+        """,
+        *(change, now(), who, proposal.kind, proposal.effect.summary),
+        *(ids.last(db, "identities"), ids.last(db, "lookups")),
+        *(msgspec.json.encode(proposal.file_edits).decode(), not proposal.file_edits, proposal.effect.undoable),
+    )
+    proposal.apply(Journal(db, change=change))
+    return msgspec.structs.replace(proposal.effect, change=change)
+
+
+def text_of(workspace: Workspace, file: str) -> str | None:
+    """Task files are UTF-8 or, as Windows may save them, UTF-16."""
+    path = workspace.root / file
+    if not path.is_file():
+        return None
+    data = path.read_bytes()
+    return data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig", errors="replace")
+
+
+def write_files(db: Db, workspace: Workspace) -> None:
+    """Carries out the file edits of committed changes, also those that a crash left undone."""
+    for change, edits in db.rows("SELECT id, file_edits FROM state.changes WHERE NOT files_written ORDER BY id"):
+        for edit in msgspec.json.decode(edits, type=list[FileEdit]):
+            if text_of(workspace, edit.file) != edit.before:
+                continue
+            path = workspace.root / edit.file
+            if edit.after is None:
+                path.unlink()
+                continue
+            path = path.resolve()
+            draft = path.with_name(f".{path.name}.new")
+            draft.write_bytes(edit.after.encode())
+            if path.exists():
+                draft.chmod(path.stat().st_mode)
+            os.replace(draft, path)
+        db.run("UPDATE state.changes SET files_written = true WHERE id = ?", change)
+
+
+def history(db: Db, window: Window) -> Page[Change]:
+    query = "SELECT id AS change, made_at, who, kind, summary, undoable, undone_by FROM state.changes"
+    return paging.page(db, Change, query, window, order="change DESC", searched=["change", "who", "kind", "summary"])

@@ -1,0 +1,32 @@
+import os
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from tests.site import Site
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck))
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True, scope="session")
+def _own_surroundings(tmp_path_factory):
+    os.environ.pop("ETLTUI_WORKSPACE", None)
+    # Without bytecode, every command that a test starts takes twice as long.
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+    os.environ["XDG_CONFIG_HOME"] = str(tmp_path_factory.mktemp("config"))
+
+
+@pytest.fixture
+def site(tmp_path):
+    with Site(tmp_path / "site") as made:
+        yield made
+    log = made.workspace.engine_log
+    assert not log.exists() or "Traceback" not in log.read_text()
+
+
+@pytest.fixture
+def process_site(tmp_path):
+    """For tests of the engine as a process: starting, killing and leaving."""
+    with Site(tmp_path / "site", process=True) as made:
+        yield made
