@@ -70,9 +70,7 @@ class TaskBook:
         sound = {name: task for name, task in tasks.items() if isinstance(task, Task)}
         with self._warehouse.connect() as db:
             ids.register_tasks(db, list(tasks))
-            ids.mirror_catalogs(
-                db, {name: task.catalog for name, task in sound.items()}
-            )
+            ids.mirror_catalogs(db, {name: task.catalog for name, task in sound.items()})
         self._tasks, self._read, self._stamps = tasks | chain_faults(sound, set(tasks)), read, stamps
 
     def _parse(self, file: str) -> Task | Problem:

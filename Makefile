@@ -1,0 +1,28 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: demo test lint crash screenshot
+
+.venv/installed: pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --editable '.[dev]'
+	touch $@
+
+demo: .venv/installed
+	$(BIN)/etltui demo
+
+test: .venv/installed
+	$(BIN)/pytest --quiet --numprocesses auto --dist worksteal
+
+lint: .venv/installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# 1,000 kills of a real engine; see docs/patterns.md.
+crash: .venv/installed
+	$(BIN)/python -m tests.crash --kills 1000
+
+screenshot: .venv/installed
+	$(BIN)/python scripts/screenshots.py --readme
