@@ -118,7 +118,10 @@ def _note_load(job: Job, table: Table, added_columns: list[str]) -> None:
     )
     if not noted:
         job.db.run(
-            "INSERT INTO state.loads VALUES (?, ?, ?, ?, ?, false, ?, true, ?)",
+            """
+            INSERT INTO state.loads (run, task, target, key, has_entity, changed, added_columns, undoable, published_at)
+            VALUES (?, ?, ?, ?, ?, false, ?, true, ?)
+            """,
             *(job.run, job.task_id, table.id, job.task.load.key, bool(job.task.config.entity), added_columns, now()),
         )
 
