@@ -7,7 +7,7 @@ import msgspec
 
 from etltui.model.catalog import Change, DomainNode, Duplicates, Effect, Entity, EntityDetail, Lookup, Point
 from etltui.model.errors import Problem
-from etltui.model.runs import Example, Finding, LogLine, Reject, Run, SourceFile, TaskDetail, TaskRow
+from etltui.model.runs import Example, Finding, Lastcounter, LogLine, Reject, Run, SourceFile, TaskDetail, TaskRow
 from etltui.model.tables import Answer, Page, Target, Window
 from etltui.model.task import EntityType, Mode
 
@@ -91,6 +91,27 @@ class RetryFiles(Edit, frozen=True):
     glob: str
 
 
+class ListLastcounters(Request[list[Lastcounter]], frozen=True):
+    """One for each of the task's sources, in the file's order."""
+
+    task: str
+
+
+class SetLastcounter(Edit, frozen=True):
+    """A `value` of None resets it. `source` may be left out if only one source has a lastcounter."""
+
+    task: str
+    value: str | None
+    source: str | None = None
+    variables: dict[str, str] = {}
+
+
+class ListVariables(Request[list[str]], frozen=True):
+    """Each ${NAME} of a task or its steps. A client sends those that it has, as a request's `variables`."""
+
+    task: str
+
+
 # Runs
 
 
@@ -104,6 +125,7 @@ class StartRun(Request[Run], frozen=True):
     log_level: int | None = None
     from_step: str | None = None
     skip: list[str] = []
+    variables: dict[str, str] = {}
 
 
 class StopTask(Request[Run | None], frozen=True):

@@ -177,6 +177,18 @@ class SourceFile(msgspec.Struct, frozen=True):
     run: int | None
 
 
+class Lastcounter(msgspec.Struct, frozen=True):
+    """Where one source stands."""
+
+    # None for a task's only, unnamed source.
+    source: str | None
+    value: str | None
+    updated_at: datetime | None
+    last_exit: Exit | None
+    # What it counts: "file", or a column or expression. None if the source keeps no lastcounter, so none can be set.
+    column: str | None = None
+
+
 class Finding(msgspec.Struct, frozen=True):
     """What a run decided about one entity. A twin is an existing entity that a new one seems to repeat."""
 

@@ -99,9 +99,33 @@ class Move(msgspec.Struct, frozen=True):
     move: str
 
 
+class Counter(msgspec.Struct, frozen=True):
+    """`lastcounter`. Only the source can tell whether its values are times or numbers."""
+
+    column: str
+    start: Annotated[str, units.position] | None = None
+    lookback: Annotated[str, units.distance] | None = None
+    chunk: Annotated[str, units.distance] | None = None
+
+
+class Flag(msgspec.Struct, frozen=True):
+    """`processed_flag`."""
+
+    column: str
+    key: list[str]
+    value: str | None = None
+    table: str | None = None
+
+
 class Source(msgspec.Struct, frozen=True):
     files: list[str] = []
     warehouse: str | None = None
+    url: str | None = None
+    table: str | None = None
+    query: str | None = None
+    lastcounter: Counter | None = None
+    processed_flag: Flag | None = None
+    max_chunks: Annotated[int, range(1, 10**9)] | None = None
     columns: dict[str, Column] = {}
     other_columns: Literal["keep", "ignore"] = "keep"
     timezone: Zone = "UTC"
@@ -182,6 +206,7 @@ class TaskFile(msgspec.Struct, frozen=True):
     retry_delay: Seconds = 1.0
     restart: Literal["resume", "beginning"] = "resume"
     source: Source | None = None
+    sources: dict[str, Source] = {}
     transform: str | None = None
     entity: EntityRule | None = None
     load: Load | None = None
@@ -196,10 +221,24 @@ class Task(msgspec.Struct, frozen=True):
     config: TaskFile
     # The line of each key, by dotted path.
     lines: dict[str, int]
+    # Set on what `by_source` makes of a task with named sources.
+    source_name: str | None = None
+
+    def by_source(self) -> list["Task"]:
+        """The task once for each of its sources, with that one as `source`. A chain has none."""
+        if self.config.source:
+            return [self]
+        return [self._with_source(name) for name in self.config.sources]
+
+    def _with_source(self, name: str) -> "Task":
+        own = re.compile(rf"sources\.{re.escape(name)}(?=\.|$)")
+        lines = {own.sub("source", key, count=1): line for key, line in self.lines.items()}
+        config = msgspec.structs.replace(self.config, source=self.config.sources[name])
+        return Task(self.name, self.file, config, lines, name)
 
     @property
     def source(self) -> Source:
-        assert self.config.source, "only etl tasks have a source"
+        assert self.config.source, "only etl tasks have a source; for named ones, see by_source"
         return self.config.source
 
     @property

@@ -1,9 +1,12 @@
 """Durations, sizes and shares as people type them. Each parser raises ValueError with an example."""
 
 import re
+from datetime import datetime, timedelta
+from decimal import Decimal
 
 _SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400}
 _BYTES = {"b": 1, "kb": 10**3, "mb": 10**6, "gb": 10**9, "tb": 10**12, "kib": 2**10, "mib": 2**20, "gib": 2**30}
+_NUMBER = re.compile(r"-?[0-9]{1,38}(\.[0-9]{1,38})?([eE][-+]?[0-9]{1,3})?")
 _AMOUNT = re.compile(r"([0-9]{1,15}(?:\.[0-9]+)?) *([a-z%]*)")
 
 
@@ -28,3 +31,34 @@ def share(text: str) -> float:
     if amount > 1:
         raise ValueError(expected)
     return amount
+
+
+def to_position(text: str) -> Decimal | datetime:
+    """A value of a lastcounter. A date is its midnight."""
+    text = text.strip()
+    if _NUMBER.fullmatch(text):
+        return Decimal(text)
+    try:
+        return datetime.fromisoformat(re.sub(r" ?(UTC|Z)$", "+00:00", text.upper()))
+    except ValueError:
+        raise ValueError("a number, a date such as 2026-01-31 or a time such as 2026-01-31 08:00:00") from None
+
+
+def to_distance(text: str) -> Decimal | timedelta:
+    """How far two values of a lastcounter are apart."""
+    if _NUMBER.fullmatch(text.strip()) and Decimal(text) >= 0:
+        return Decimal(text)
+    try:
+        return timedelta(seconds=seconds(text))
+    except (ValueError, OverflowError):
+        raise ValueError("a duration such as 10m or 1d, or a number if the column holds numbers") from None
+
+
+def position(text: str) -> str:
+    to_position(text)
+    return text
+
+
+def distance(text: str) -> str:
+    to_distance(text)
+    return text

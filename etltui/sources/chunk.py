@@ -80,12 +80,23 @@ class Chunk:
     together: bool = True
     # It may hold rows that an earlier run loaded, with nothing to tell them by but their values.
     rereads: bool = False
+    # A condition on `_part` that holds for the stored rows that it can be reading again.
+    own_rows: str = "true"
+    # Too many rejects fail it. Not so for rows that come with every run, which would then fail every run.
+    judged: bool = True
+    # It reaches the end of its source, so `max_chunks` has nothing to hold back.
+    last: bool = False
+    # The column that the lastcounter is, if that is a time.
+    time_column: str | None = None
     # By `_src`: the stored parts whose rows that file supersedes.
     replaces: dict[int, list[int]] = field(default_factory=dict)
     # By `_src`: files that cannot load. Staging adds to it.
     failed: dict[int, Problem] = field(default_factory=dict)
     # Set by the run when the chunk as a whole could not be loaded. The source decides what follows.
     broke: Problem | None = None
+
+    def will_store(self, columns: dict[str, str]) -> None:
+        """Learns which columns are left after staging. Raises if it cannot be loaded safely with those."""
 
     def locate(self) -> None:
         """Fills in `line` and `row` for the rows of the temporary table `_rejected` that lack a line."""

@@ -6,7 +6,8 @@ CREATE SCHEMA etl;
 
 -- The last id given out per table. Unlike a sequence it rolls back, so a failed publish leaves no gap.
 CREATE TABLE state.counters AS
-SELECT unnest(['targets', 'parts', 'entities', 'identities', 'lookups', 'placements', 'pairs', 'changes']) AS name,
+SELECT unnest(['targets', 'parts', 'entities', 'identities', 'lookups', 'placements', 'pairs', 'changes',
+               'lastcounters']) AS name,
        0 AS last;
 
 -- `catalog` mirrors the task file; NULL is private. A task outlives its file until its data is deleted too.
@@ -34,6 +35,23 @@ CREATE TABLE state.parts (
     moved BOOLEAN,    -- it went there, so its path is free
     alive BOOLEAN
 );
+
+-- A row for each chunk from a database, and for each lastcounter set by hand. A source's last row is where it stands.
+CREATE TABLE state.lastcounters (
+    id INTEGER, task INTEGER, source VARCHAR,
+    counts VARCHAR,  -- the target, table and column: a task that changes any of them reads its source afresh
+    value VARCHAR,
+    run INTEGER,     -- NULL when set by hand
+    basis INTEGER,   -- the row set by hand that this one carries on from, and falls with
+    part INTEGER,    -- what its stored rows name; when set by hand, the last part until then
+    flagged BIGINT, updated_at TIMESTAMP, alive BOOLEAN
+);
+
+-- The keys of loaded rows whose processed flag is still to be set. `flag` stands for the settings that they belong to.
+CREATE TABLE state.flags (task INTEGER, run INTEGER, flag VARCHAR, key VARCHAR[]);
+
+-- How each of several named sources fared in a run.
+CREATE TABLE state.source_exits (run INTEGER, source VARCHAR, exit VARCHAR);
 
 -- The chunks of an unpublished extract, whose rows wait in data.staged_<task>.
 CREATE TABLE state.checkpoints (task INTEGER, run INTEGER, chunk INTEGER, fingerprint VARCHAR, columns VARCHAR[]);
