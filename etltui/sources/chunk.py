@@ -8,24 +8,9 @@ from etltui.model.task import Column
 
 # Names that etltui's own SQL uses beside a source's columns.
 RESERVED = frozenset(
-    {"rowid", "_file", "_src", "_flaw", "_line", "_row", "_pos", "_who", "_parent", "_wave", "_old"}
-    | {
-        "_key",
-        "_name",
-        "_strong",
-        "_at",
-        "_action",
-        "_metric",
-        "_value",
-        "_number",
-        "_task",
-        "_run",
-        "_part",
-        "_identity",
-        "_from",
-        "_to",
-        "_gone",
-    }
+    {"rowid", "_file", "_src", "_flaw", "_line", "_row", "_pos", "_who", "_parent", "_wave", "_old", "_seen"}
+    | {"_key", "_name", "_strong", "_at", "_action", "_metric", "_value", "_number", "_cursor"}
+    | {"_task", "_run", "_part", "_identity", "_from", "_to", "_gone"}
 )
 
 # The `_flaw` of a row that is no data: it is blank, repeats the header, or was loaded before its file grew.
@@ -80,6 +65,12 @@ class Chunk:
     together: bool = True
     # It may hold rows that an earlier run loaded, with nothing to tell them by but their values.
     rereads: bool = False
+    # By `_src`: the stored parts whose rows that file supersedes.
+    replaces: dict[int, list[int]] = field(default_factory=dict)
+    # By `_src`: files that cannot load. Staging adds to it.
+    failed: dict[int, Problem] = field(default_factory=dict)
+    # Set by the run when the chunk as a whole could not be loaded. The source decides what follows.
+    broke: Problem | None = None
     # A condition on `_part` that holds for the stored rows that it can be reading again.
     own_rows: str = "true"
     # Too many rejects fail it. Not so for rows that come with every run, which would then fail every run.
@@ -88,12 +79,6 @@ class Chunk:
     last: bool = False
     # The column that the lastcounter is, if that is a time.
     time_column: str | None = None
-    # By `_src`: the stored parts whose rows that file supersedes.
-    replaces: dict[int, list[int]] = field(default_factory=dict)
-    # By `_src`: files that cannot load. Staging adds to it.
-    failed: dict[int, Problem] = field(default_factory=dict)
-    # Set by the run when the chunk as a whole could not be loaded. The source decides what follows.
-    broke: Problem | None = None
 
     def will_store(self, columns: dict[str, str]) -> None:
         """Learns which columns are left after staging. Raises if it cannot be loaded safely with those."""

@@ -30,6 +30,7 @@ class Part(msgspec.Struct, frozen=True):
     move_to: str | None = None
     moved: bool = False
     alive: bool = True
+    reading: str | None = None
 
     @property
     def stamp(self) -> tuple[int, int, int]:

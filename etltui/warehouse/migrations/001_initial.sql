@@ -19,7 +19,8 @@ CREATE TABLE state.targets (id INTEGER, name VARCHAR, pattern VARCHAR);
 -- One row per run and target that it published to: how it was keyed, and what undoing it must take away.
 CREATE TABLE state.loads (
     run INTEGER, task INTEGER, target INTEGER, key VARCHAR[], has_entity BOOLEAN,
-    changed BOOLEAN, added_columns VARCHAR[], undoable BOOLEAN, published_at TIMESTAMP
+    changed BOOLEAN, added_columns VARCHAR[], undoable BOOLEAN, published_at TIMESTAMP,
+    widened_columns MAP(VARCHAR, VARCHAR)  -- each with its type before
 );
 
 -- The file ledger: each row is a file, or the new end of one, as a run found it. Stored rows name their part.
@@ -33,7 +34,8 @@ CREATE TABLE state.parts (
     records BIGINT, malformed BIGINT,  -- in the whole file, to pass over if it grows
     move_to VARCHAR,  -- where `after` sends the file
     moved BOOLEAN,    -- it went there, so its path is free
-    alive BOOLEAN
+    alive BOOLEAN,
+    reading VARCHAR   -- the settings that split the file into records, on which those counts depend
 );
 
 -- A row for each chunk from a database, and for each lastcounter set by hand. A source's last row is where it stands.
