@@ -19,10 +19,10 @@ def _need_terminal(shell: Shell, instead: str) -> None:
         raise EtlError("The console needs a terminal", instead, usage=True)
 
 
-def _open_console(workspace: Workspace, *, read_only: bool = False) -> None:
+def _open_console(workspace: Workspace, *, read_only: bool = False, greeting: str = "") -> None:
     from etltui.console.app import run_console
 
-    run_console(workspace, read_only=read_only)
+    raise typer.Exit(run_console(workspace, read_only=read_only, greeting=greeting))
 
 
 def console(
@@ -84,8 +84,7 @@ def _demo(shell: Shell, folder: Path | None, *, headless: bool) -> None:
         output.say("Loading the demo's first days...", aside=True)
     with demo_workspace(folder) as workspace:
         if not headless:
-            _open_console(workspace)
-            return
+            _open_console(workspace, greeting=story.GREETING)
         told = []
         for line in story.play(workspace):
             told.append(line)

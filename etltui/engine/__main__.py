@@ -18,7 +18,7 @@ from etltui.model.workspace import Workspace
 
 
 def _take_lock(workspace: Workspace) -> bool:
-    """The lock goes with the process, however that ends. Its file is never unlinked, or two engines could each lock one."""
+    """The lock dies with the process. Its file is never unlinked, or two engines could each lock one."""
     workspace.private.mkdir(mode=0o700, exist_ok=True)
     descriptor = os.open(workspace.lock, os.O_RDWR | os.O_CREAT)
     # A client that only looks holds it for an instant.

@@ -32,7 +32,7 @@ def list_targets(context: Context, request: ListTargets) -> list[Target]:
     for *table_fields, tasks, loaded_at in db.rows("""
         SELECT g.*, list_sort(list(DISTINCT t.name)), max(published_at) FILTER (changed)::TIMESTAMPTZ
         FROM state.targets g JOIN state.loads l ON l.target = g.id JOIN state.tasks t ON t.id = l.task
-        GROUP BY ALL ORDER BY lower(g.name)
+        GROUP BY g.id, g.name, g.pattern ORDER BY lower(g.name)
     """):
         table = targets.Table(*table_fields)
         rows, columns = db.value(f"SELECT count(*) FROM {table.rows}"), len(db.columns(_view(table)))

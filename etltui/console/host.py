@@ -1,0 +1,141 @@
+"""What pages can ask of the console: calls, messages, questions, and going to another page."""
+
+import asyncio
+import csv
+import io
+from collections.abc import Coroutine, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import msgspec
+from rich.style import Style
+from textual.app import App
+
+from etltui.console.link import Link
+from etltui.console.widgets.canvas import Ink
+from etltui.console.widgets.dialogs import Confirm, Dialog, Picker, Prompt
+from etltui.console.widgets.grid import Column
+from etltui.model.catalog import Effect
+from etltui.model.errors import EtlError
+from etltui.model.requests import Edit, Request
+from etltui.model.tables import Page as Rows
+from etltui.model.tables import Window, page_of
+from etltui.model.text import for_spreadsheet
+from etltui.model.workspace import Workspace
+
+if TYPE_CHECKING:
+    from etltui.console.widgets.page import Page
+
+T = TypeVar("T")
+
+
+class Cancelled(Exception):
+    """The user left a dialog, so the action that opened it ends."""
+
+
+class Host(App[None]):
+    def __init__(self, link: Link) -> None:
+        super().__init__()
+        self.link = link
+        self.inks: dict[str, Style] = {}
+        self.message = Ink("")
+        self.jobs: set[asyncio.Task[None]] = set()
+        # Those that wait for the user.
+        self.asking: set[asyncio.Task[Any] | None] = set()
+
+    @property
+    def workspace(self) -> Workspace:
+        return self.link.client.workspace
+
+    def draw_frame(self) -> None:
+        """The header, the message and the footer."""
+
+    async def open(self, page: "Page") -> None:
+        raise NotImplementedError
+
+    async def close_page(self) -> None:
+        raise NotImplementedError
+
+    async def press(self, key: str, character: str | None = None) -> None:
+        raise NotImplementedError
+
+    def spawn(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
+        """Runs it in the background. What goes wrong becomes a message."""
+
+        async def guarded() -> None:
+            try:
+                await work
+            except Cancelled:
+                pass
+            except EtlError as error:
+                self.complain(error)
+            except Exception as error:
+                self._handle_exception(error)
+
+        job = asyncio.create_task(guarded())
+        self.jobs.add(job)
+        job.add_done_callback(self.jobs.discard)
+        job.add_done_callback(lambda _: work.close())
+        return job
+
+    async def call(self, request: Request[T]) -> T:
+        return await self.link.call(request)
+
+    def say(self, text: str, role: str = "accent") -> None:
+        """It stays until the next key."""
+        self.message = Ink(text, role)
+        self.draw_frame()
+
+    def complain(self, error: object) -> None:
+        self.say(str(error), "error")
+
+    async def ask(self, dialog: Dialog[T]) -> T:
+        """Raises `Cancelled` if the user leaves it."""
+        answer: asyncio.Future[T | None] = asyncio.get_running_loop().create_future()
+        await self.push_screen(dialog, answer.set_result)
+        dialog.set_focus(next(iter(dialog.focus_chain), None))
+        self.asking.add(asyncio.current_task())
+        try:
+            result = await answer
+        finally:
+            self.asking.discard(asyncio.current_task())
+        if result is None:
+            raise Cancelled
+        return result
+
+    async def choose(self, heading: str, choices: Sequence[tuple[T, str, str]]) -> T:
+        """One of some values, each with its label and a remark."""
+
+        async def fetch(window: Window) -> Rows[tuple[T, str, str]]:
+            return page_of(list(choices), window, lambda choice: f"{choice[1]} {choice[2]}")
+
+        columns = [Column(""), Column("", flex=True)]
+        picker = Picker(heading, columns, fetch, lambda c: [c[1], Ink(c[2], "muted")], rows=min(len(choices), 12))
+        return (await self.ask(picker))[0]
+
+    async def edit(self, request: Edit, confirm: str | None = None) -> Effect:
+        """With `confirm`, the verb for its button, it first shows the effect and asks."""
+        if confirm:
+            preview = await self.call(msgspec.structs.replace(request, preview=True))
+            if preview.token:
+                await self.ask(Confirm(preview, confirm))
+            request = msgspec.structs.replace(request, token=preview.token)
+        done = await self.call(request)
+        notes = " ".join(done.notes) if not confirm and not request.token else ""
+        self.say(f"{'Done: ' * bool(done.change)}{done.summary}. {notes}", "ok")
+        return done
+
+    async def save(self, name: str, text: str) -> None:
+        """Asks where, and never overwrites."""
+        path = Path(await self.ask(Prompt("Save as", str(Path.cwd() / name)))).expanduser()
+        try:
+            with path.open("x", encoding="utf-8", newline="") as file:
+                file.write(text)
+        except OSError as error:
+            raise EtlError(f"Not saved: {error.strerror}", file=str(path)) from None
+        self.say(f"Saved {path}", "ok")
+
+    async def save_csv(self, name: str, rows: Sequence[Sequence[str]]) -> None:
+        text = io.StringIO()
+        csv.writer(text).writerows(map(for_spreadsheet, row) for row in rows)
+        await self.save(name, text.getvalue())

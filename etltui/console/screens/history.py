@@ -1,0 +1,67 @@
+"""The History screen."""
+
+from collections.abc import Hashable, Sequence
+
+from textual.app import ComposeResult
+
+from etltui.console.actions import action
+from etltui.console.screens import cells
+from etltui.console.widgets.canvas import Canvas, Cell, Ink, Line, wrap
+from etltui.console.widgets.grid import Column
+from etltui.console.widgets.pane import ListPane, nothing_chosen
+from etltui.model.catalog import Change
+from etltui.model.requests import ListChanges, UndoChange
+from etltui.model.tables import Page, Window
+from etltui.model.text import moment
+
+
+def _cannot_undo(pane: "HistoryPane") -> str | None:
+    change = pane.item
+    return (
+        f"It is already undone, by change {change.undone_by}"
+        if change.undone_by
+        else None
+        if change.undoable
+        else "It is final"
+    )
+
+
+class HistoryPane(ListPane[Change]):
+    """Who changed what and when, newest first: merges, splits, renames, lookup entries, moves, task edits and undos.
+
+    Any of them can be undone, an undo too, unless it is final or a later change builds on it. Then the refusal names
+    that change.
+    """
+
+    topics = ("catalog",)
+    columns = (Column("Change", right=True), Column("When"), Column("Who"), Column("What", flex=True), Column("Undo"))
+    noun = "change"
+    empty_text = (
+        "Nothing has been changed by hand yet. Merges, renames and other edits are listed here, each with its undo."
+    )
+
+    def compose(self) -> ComposeResult:
+        yield from super().compose()
+        yield Canvas(self._paint_detail)
+
+    async def fetch(self, window: Window) -> Page[Change]:
+        return await self.host.call(ListChanges(window=window))
+
+    def key(self, item: Change) -> Hashable:
+        return item.change
+
+    def cells(self, item: Change) -> Sequence[Cell]:
+        what = Ink(item.summary, "muted" if item.undone_by else "")
+        return [str(item.change), cells.when(item.made_at), item.who, what, Ink(item.undo_state, "muted")]
+
+    def remark(self) -> Cell:
+        return f"{moment(item.made_at)}, by {item.who}" if (item := self.grid.item) else ""
+
+    def _paint_detail(self, width: int) -> list[Line]:
+        lines = wrap(self.grid.item.summary, width - 2) if self.grid.item else []
+        return [[Ink(f" {line}")] for line in [*lines, "", ""][:2]]
+
+    @action("u", "Undo", nothing_chosen, _cannot_undo, changes=True)
+    async def undo_change(self) -> None:
+        """Undo the change, after showing what that would do."""
+        await self.host.edit(UndoChange(self.item.change), "Undo")

@@ -1,0 +1,36 @@
+"""Goes to any task or entity by name."""
+
+from etltui.console.host import Host
+from etltui.console.screens.entity import EntityPage
+from etltui.console.screens.task import TaskPage
+from etltui.console.widgets.canvas import Cell, Ink
+from etltui.console.widgets.dialogs import Picker
+from etltui.console.widgets.grid import Column
+from etltui.console.widgets.page import Page
+from etltui.model import tables
+from etltui.model.catalog import Entity
+from etltui.model.requests import ListEntities, ListTasks
+from etltui.model.runs import TaskRow
+
+_MOST = 100
+
+
+async def pick(host: Host) -> Page:
+    tasks = await host.call(ListTasks())
+
+    async def fetch(window: tables.Window) -> tables.Page[TaskRow | Entity]:
+        first = tables.Window(0, _MOST, window.filter)
+        found: list[TaskRow | Entity] = [*tables.page_of(tasks, first, lambda task: task.name).items]
+        found += (await host.call(ListEntities(window=first))).items
+        found.sort(key=lambda item: item.name.lower() != window.filter.lower())
+        return tables.Page(len(found), found[window.offset :])
+
+    def cells(item: TaskRow | Entity) -> list[Cell]:
+        kind, about = ("task", item.group) if isinstance(item, TaskRow) else (item.type, ", ".join(item.tasks))
+        return [item.name, Ink(kind.replace("_", " "), "accent"), Ink(about, "muted")]
+
+    columns = [Column("", flex=True), Column(""), Column("", flex=True)]
+    chosen = await host.ask(
+        Picker("Jump to a task or an entity", columns, fetch, cells, empty_text="There is nothing yet.")
+    )
+    return TaskPage(chosen) if isinstance(chosen, TaskRow) else await EntityPage.of(host, chosen.id)

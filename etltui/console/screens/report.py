@@ -1,0 +1,139 @@
+"""A simulation's report: the entities that it would create or match, with the fixes, and samples of its rows."""
+
+from collections.abc import Awaitable, Callable, Sequence
+
+from textual.app import ComposeResult
+
+from etltui.console.actions import action
+from etltui.console.screens.entity import EntityPage
+from etltui.console.screens.entity_actions import pick_entity
+from etltui.console.widgets.canvas import Canvas, Cell, Ink, Line, fit, inks, labelled, width_of
+from etltui.console.widgets.grid import Column
+from etltui.console.widgets.pane import ListPane, Pane, nothing_chosen
+from etltui.console.widgets.scroller import Scroller
+from etltui.model import requests as r
+from etltui.model.runs import Example, Finding, Run
+from etltui.model.tables import Page, Window
+
+
+def _no_fix(pane: "FindingsPane") -> str | None:
+    if pane.run.kind == "chain":
+        return "Open the step's own run to fix this"
+    return None if pane.run.simulated else "This run has created its entities: merge them on the Reconcile screen (4)"
+
+
+def _no_twin(pane: "FindingsPane") -> str | None:
+    return None if pane.item.twin_task else "No other task seems to know this entity"
+
+
+class FindingsPane(ListPane[Finding]):
+    columns = (Column("In the source"), Column("Entity"), Column("Why", flex=True))
+    noun = "entity"
+
+    def __init__(self, run: Run, start: Callable[[r.StartRun], Awaitable[None]]) -> None:
+        super().__init__()
+        self.run = run
+        self._start = start
+        self.grid.empty_text = "No entity yet." if run.simulated else "This run met no entity for the first time."
+
+    def compose(self) -> ComposeResult:
+        yield from super().compose()
+        yield Canvas(self._paint_detail)
+
+    async def fetch(self, window: Window) -> Page[Finding]:
+        return await self.host.call(r.ListFindings(self.run.run, window=window))
+
+    def cells(self, item: Finding) -> Sequence[Cell]:
+        role = "warning" if item.twin_name else "ok" if item.action == "matched" else "accent"
+        return [item.name, Ink("! " * bool(item.twin_name) + item.outcome, role), item.why]
+
+    def _paint_detail(self, width: int) -> list[Line]:
+        if not (item := self.grid.item):
+            return []
+        facts: list[tuple[str, str | Ink]] = [("Why", item.reason)]
+        if item.twin_name:
+            share = f"h shares the catalog of {item.twin_task}; " * bool(item.twin_task)
+            fix = (
+                f"{share}a matches only {item.name} to {item.twin_name}"
+                if self.run.simulated
+                else "merge them on the Reconcile screen (4)"
+            )
+            facts += [("But", Ink(item.twin_reason or "", "warning")), ("Fix", Ink(fix, "accent"))]
+        lines = labelled(facts, width, 2)
+        return lines + [[]] * (3 - len(lines))
+
+    @action("h", "Share", nothing_chosen, _no_fix, _no_twin, changes=True)
+    async def share_with_twin(self) -> None:
+        """Share the catalog of the task that knows this entity, and simulate again."""
+        await self.host.edit(r.ShareCatalog(self.run.task, self.item.twin_task or ""))
+        await self._start(r.StartRun(self.run.task, simulate=True))
+
+    @action("a", "Add lookup", nothing_chosen, _no_fix, changes=True)
+    async def match_by_hand(self) -> None:
+        """Add a lookup entry that says which entity this is, and simulate again."""
+        item = self.item
+        entity = await pick_entity(self.host, f"{item.field} '{item.value}' is", item.type, search=item.twin_name or "")
+        await self.host.edit(r.AddLookup(self.run.task, item.field, item.value, entity.id))
+        await self._start(r.StartRun(self.run.task, simulate=True))
+
+    @action(
+        "enter",
+        "Open entity",
+        nothing_chosen,
+        lambda pane: None if pane.item.entity_id or pane.item.twin_id else "It does not exist yet",
+        footer=False,
+    )
+    async def open_finding(self) -> None:
+        """Open the entity, or the one that it seems to repeat."""
+        await self.host.open(await EntityPage.of(self.host, self.item.entity_id or self.item.twin_id or 0))
+
+
+class ExamplesPane(Pane):
+    def __init__(self, run: int) -> None:
+        super().__init__()
+        self.run = run
+        self.examples: list[Example] = []
+        self._text = Scroller(self._paint)
+
+    def compose(self) -> ComposeResult:
+        yield self._text
+
+    async def load(self, what: set[str]) -> None:
+        self.examples = await self.host.call(r.ListExamples(self.run))
+
+    def navigate(self, key: str) -> bool:
+        return self._text.navigate(key)
+
+    def _paint(self, width: int) -> list[Line]:
+        """A small table for each action and set of columns. A changed value stands as `old → new`."""
+        groups: dict[tuple[str, tuple[str, ...]], list[list[Line]]] = {}
+        for example in self.examples:
+            found = example.cells()
+            row = [
+                inks([Ink(old, "error"), Ink(" → ", "muted"), Ink(new, "ok bold")] if changed else new)
+                for _, old, new, changed in found
+            ]
+            groups.setdefault((example.action, tuple(cell[0] for cell in found)), []).append(row)
+        lines: list[Line] = []
+        for (what, names), rows in groups.items():
+            lines.append([Ink(f" Would be {what}, for example:", "bold")])
+            lines += _table([[inks(Ink(name, "muted")) for name in names], *rows], width)
+        return lines or [[], [Ink("   No row would change.", "muted")]]
+
+
+def _table(rows: list[list[Line]], width: int) -> list[Line]:
+    """Columns that do not fit continue below."""
+    widths = [min(max(width_of(row[n]) for row in rows), width - 6) for n in range(len(rows[0]))]
+    lines: list[Line] = []
+    first = 0
+    while first < len(widths):
+        last = first + 1
+        while last < len(widths) and sum(widths[first : last + 1]) + 2 * (last - first) + 4 <= width:
+            last += 1
+        lines += [
+            [Ink(" "), *(ink for n in range(first, last) for ink in (Ink("  "), *fit(row[n], widths[n])))]
+            for row in rows
+        ]
+        lines.append([])
+        first = last
+    return lines

@@ -1,0 +1,240 @@
+"""One run's page: its steps and counts, over its report, sample rows, rejects and log."""
+
+from collections.abc import Callable, Hashable, Sequence
+
+from textual.app import ComposeResult
+
+from etltui.console.actions import action
+from etltui.console.screens import cells
+from etltui.console.screens.report import ExamplesPane, FindingsPane
+from etltui.console.widgets.canvas import Canvas, Cell, Ink, Line, labelled
+from etltui.console.widgets.dialogs import Confirm
+from etltui.console.widgets.grid import Column
+from etltui.console.widgets.log import LogPane
+from etltui.console.widgets.page import TabbedPage
+from etltui.console.widgets.pane import ListPane, Pane, nothing_chosen
+from etltui.model import requests as r
+from etltui.model import wire
+from etltui.model.catalog import Effect
+from etltui.model.runs import STEPS, Reject, Run, StepResult
+from etltui.model.tables import Page, Window, page_of
+from etltui.model.text import bar, duration, moment
+
+
+def cannot_undo(run: Run) -> str | None:
+    reasons = {
+        "A simulation changes nothing": run.simulated,
+        "It has not ended": run.active,
+        "It is already undone": run.undone,
+    }
+    return next((reason for reason, holds in reasons.items() if holds), None)
+
+
+class RejectsPane(ListPane[Reject]):
+    """A run's rejects; or, given a task, those of its latest run that had any."""
+
+    topics = ("data",)
+    columns = (
+        Column("File", flex=True),
+        Column("Line", right=True),
+        Column("Reason", flex=True),
+        Column("Row", flex=True, optional=True),
+    )
+    noun = "reject"
+    empty_text = "No rows were rejected."
+
+    def __init__(self, of: int | str) -> None:
+        super().__init__()
+        self.of = of
+        self.run = of if isinstance(of, int) else None
+
+    def compose(self) -> ComposeResult:
+        yield from super().compose()
+        yield Canvas(self._paint_detail)
+
+    async def fetch(self, window: Window) -> Page[Reject]:
+        if isinstance(self.of, str):
+            runs = (await self.host.call(r.ListRuns(self.of, window=Window(limit=200)))).items
+            self.run = next((run.run for run in runs if run.rows.rejected), None)
+        return await self.host.call(r.ListRejects(self.run, window=window)) if self.run else Page(0, [])
+
+    def cells(self, item: Reject) -> Sequence[Cell]:
+        return [(item.file or "").rpartition("/")[2], str(item.line or ""), item.reason, Ink(item.row or "", "muted")]
+
+    def remark(self) -> Cell:
+        item = self.grid.item
+        return f"run {self.run} · {':'.join(map(str, filter(None, [item.file, item.line])))}" if item else ""
+
+    def _paint_detail(self, width: int) -> list[Line]:
+        item = self.grid.item
+        lines = labelled([("Reason", Ink(item.reason, "warning")), ("Row", item.row or "")], width, 2) if item else []
+        return lines + [[]] * (3 - len(lines)) if item else []
+
+
+class StepsPane(ListPane[tuple[int, StepResult]]):
+    columns = (
+        Column("#", right=True),
+        Column("Step"),
+        Column("Outcome", least=9),
+        Column("Rows", right=True, least=11),
+        Column("Took", right=True),
+        Column("Message", flex=True),
+    )
+    noun = "step"
+
+    def __init__(self, run: int) -> None:
+        super().__init__()
+        self.run = run
+        self._live: Run | None = None
+
+    async def fetch(self, window: Window) -> Page[tuple[int, StepResult]]:
+        steps = (await self.host.call(r.GetRun(self.run))).steps
+        return page_of(list(enumerate(steps, 1)), window, lambda item: f"{item[1].task} {item[1].message}")
+
+    def key(self, item: tuple[int, StepResult]) -> Hashable:
+        return item[0]
+
+    def cells(self, item: tuple[int, StepResult]) -> Sequence[Cell]:
+        number, step = item
+        live = self._live if self._live and self._live.run == step.run and not step.exit else None
+        rows = cells.progress_or_rows(live) if live else cells.number(step.read if step.run else None)
+        return [
+            str(number),
+            step.task,
+            cells.step_outcome(step),
+            rows,
+            duration(step.seconds) if step.seconds else "",
+            Ink(step.message, "muted"),
+        ]
+
+    def hear(self, event: wire.Event) -> None:
+        if isinstance(event, wire.RunChanged) and self.run in (event.run.parent, event.run.run):
+            self._live = event.run if event.run.parent == self.run else self._live
+            self.reload()
+
+    @action("enter", "Open step", nothing_chosen, lambda pane: None if pane.item[1].run else "This step did not run")
+    async def open_step_run(self) -> None:
+        """Open the step's own run."""
+        await self.host.open(RunPage(await self.host.call(r.GetRun(self.item[1].run or 0))))
+
+
+def _active(page: "RunPage") -> str | None:
+    return "It is still running" if page.run.active else None
+
+
+class RunPage(TabbedPage):
+    """One run. Every row that it read is inserted, updated, unchanged, repeated (its key came twice) or rejected.
+
+    Entities says which entity each source name is, and why. A simulation flags a new entity that another task seems to
+    know: fix that from here, simulate again, then go to production. Rows shows samples of what a simulation would
+    change.
+    """
+
+    topics = ("tasks",)
+
+    def __init__(self, run: Run) -> None:
+        number = run.run
+        tabs: dict[str, Callable[[], Pane]] = {"Steps": lambda: StepsPane(number)} if run.kind == "chain" else {}
+        tabs["Entities"] = lambda: FindingsPane(self.run, self.replace_with)
+        if run.simulated:
+            tabs["Rows"] = lambda: ExamplesPane(number)
+        tabs |= {"Rejects": lambda: RejectsPane(number), "Log": lambda: LogPane(self.run)}
+        telling = {
+            "Steps": run.kind == "chain",
+            "Entities": run.simulated and (run.active or run.entities.created + run.entities.matched),
+            "Rejects": run.rows.rejected,
+            "Rows": run.simulated and run.rows.changed,
+        }
+        self.run: Run = run
+        super().__init__(tabs, next((tab for tab, worth in telling.items() if worth), "Log"))
+
+    async def replace_with(self, request: r.StartRun) -> None:
+        host = self.host
+        run = await host.call(request)
+        await host.close_page()
+        await host.open(RunPage(run))
+
+    async def load(self, what: set[str]) -> None:
+        was_active = self.run.active
+        self.run = await self.host.call(r.GetRun(self.run.run))
+        if was_active and not self.run.active:
+            self.panes()[0].reload()
+
+    def hear(self, event: wire.Event) -> None:
+        if isinstance(event, wire.RunChanged) and event.run.run == self.run.run:
+            self.run = event.run
+            self.draw()
+            if not self.run.active:
+                self.panes()[0].reload()
+        super().hear(event)
+
+    def badge(self, tab: str) -> str:
+        return f"({self.run.rows.rejected:,})" if tab == "Rejects" and self.run.rows.rejected else ""
+
+    def summary(self, width: int) -> list[Line]:
+        run = self.run
+        kind = Ink("simulation  " if run.simulated else "undone  " * run.undone, "warning")
+        took = f", took {duration(run.seconds)}" if run.seconds is not None else ""
+        about = Ink(f"  {moment(run.started_at)}{took}, by {run.who}", "muted")
+        facts: list[tuple[str, str | Ink]] = [("Message", Ink(run.message, cells.exit_of(run.exit).role))] * bool(
+            run.message
+        )
+        facts.append(("Would be" if run.simulated else "Rows", str(run.rows)))
+        facts += [("Entities", str(run.entities))] * bool(run.entities.created + run.entities.matched)
+        facts += [("Steps", self._steps())] * (run.kind != "chain")
+        if run.progress:
+            facts.append(
+                (
+                    "Progress",
+                    Ink(f"{bar(run.progress.fraction, 30)} {run.progress.fraction:.0%}  {run.progress.step}", "accent"),
+                )
+            )
+        return [
+            [Ink(f" {run.task} · run {run.run}  ", "title"), kind, cells.outcome(run), about],
+            *labelled(facts, width, 3),
+        ]
+
+    def _steps(self) -> str:
+        timings, now = self.run.timings, self.run.progress and self.run.progress.step
+        return "  ".join(
+            f"▶ {step}" if step == now else f"{step} {duration(timings[step]) if step in timings else '–'}"
+            for step in STEPS
+        )
+
+    @action("r", lambda page: "Resume" if page.run.exit == "FAILED" else "Run again", _active, changes=True)
+    async def run_again(self) -> None:
+        """Run the task again, in its own mode. After a failure it continues from its checkpoint."""
+        await self.replace_with(r.StartRun(self.run.task))
+
+    @action("s", "Simulate", _active, changes=True)
+    async def simulate_again(self) -> None:
+        """Simulate the task, and show that run."""
+        await self.replace_with(r.StartRun(self.run.task, simulate=True))
+
+    @action(
+        "p", "Go live", _active, lambda page: None if page.run.simulated else "This run was no simulation", changes=True
+    )
+    async def go_to_production(self) -> None:
+        """Put the task in production mode, and run it."""
+        await self.host.ask(
+            Confirm(
+                Effect(f"Put {self.run.task} in production mode, and run it", notes=["The run can be undone."]), "Run"
+            )
+        )
+        await self.host.edit(r.SetMode(self.run.task, "production"))
+        await self.replace_with(r.StartRun(self.run.task))
+
+    @action("u", "Undo", lambda page: cannot_undo(page.run), changes=True)
+    async def undo_this_run(self) -> None:
+        """Undo the run, after showing what that would do."""
+        await self.host.edit(r.UndoRun(self.run.run), "Undo")
+
+    @action("R", "Start over", _active, changes=True)
+    async def start_this_over(self) -> None:
+        """Run the task without the checkpoints of its failed run."""
+        await self.replace_with(r.StartRun(self.run.task, from_start=True))
+
+    @action("x", "Stop", lambda page: None if page.run.active else "It has ended", changes=True)
+    async def stop_run(self) -> None:
+        """Stop the run. What it has committed stays."""
+        await self.host.call(r.StopTask(self.run.task))

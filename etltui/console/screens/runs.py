@@ -1,0 +1,88 @@
+"""The Runs screen."""
+
+from collections.abc import Hashable, Sequence
+
+from etltui.console.actions import action
+from etltui.console.screens import cells
+from etltui.console.screens.run import RunPage, cannot_undo
+from etltui.console.widgets.canvas import Cell, Ink
+from etltui.console.widgets.grid import Column
+from etltui.console.widgets.pane import ListPane, nothing_chosen
+from etltui.model import wire
+from etltui.model.requests import ListRuns, UndoRun
+from etltui.model.runs import Run
+from etltui.model.tables import Page, Window
+from etltui.model.text import duration
+
+
+class RunsPane(ListPane[Run]):
+    """Every run, newest first. Open one for its counts, timings, log and rejects; a simulation opens on its report.
+
+    Runs of one target are undone newest first. Undoing takes back a run's rows and entities, and makes its files
+    pending again.
+    """
+
+    topics = ("tasks",)
+    columns = (
+        Column("Run", right=True),
+        Column("Task"),
+        Column("Mode"),
+        Column("Outcome", least=9),
+        Column("Started"),
+        Column("Rows", right=True, least=11),
+        Column("Took", right=True, optional=True),
+        Column("Changed", right=True, optional=True),
+        Column("Rejected", right=True, optional=True),
+        Column("Message", flex=True, optional=True),
+    )
+    noun = "run"
+    empty_text = "No runs yet. On the Tasks screen (1), s simulates a task and r runs it."
+
+    def __init__(self, task: str | None = None) -> None:
+        super().__init__()
+        self.task_name = task
+
+    async def fetch(self, window: Window) -> Page[Run]:
+        return await self.host.call(ListRuns(self.task_name, window=window))
+
+    def key(self, item: Run) -> Hashable:
+        return item.run
+
+    def cells(self, item: Run) -> Sequence[Cell]:
+        return [
+            str(item.run),
+            [Ink("↳ " * bool(item.parent), "muted"), Ink(item.task)],
+            cells.mode_of(item.mode),
+            cells.outcome(item),
+            cells.when(item.started_at),
+            cells.progress_or_rows(item),
+            Ink(duration(item.seconds) if item.seconds is not None else "", "muted"),
+            cells.number(item.rows.changed),
+            cells.number(item.rows.rejected),
+            Ink(item.message, "muted"),
+        ]
+
+    def remark(self) -> Cell:
+        return self.grid.item.message if self.grid.item else ""
+
+    async def load(self, what: set[str]) -> None:
+        # At the top it stays at the top, to watch new runs arrive.
+        await super().load(what | {"filter"} if "all" in what and not self.grid.cursor else what)
+
+    def hear(self, event: wire.Event) -> None:
+        if not isinstance(event, wire.RunChanged):
+            super().hear(event)
+        elif event.run.active and any(run.run == event.run.run for run in self.grid.items):
+            self.grid.replace(lambda run: event.run if run.run == event.run.run else run)
+        elif self.task_name in (None, event.run.task):
+            self.reload()
+
+    @action("enter", "Open", nothing_chosen)
+    async def open_run(self) -> None:
+        """Open the run: its report, steps, rejects and log."""
+        await self.host.open(RunPage(self.item))
+
+    @action("u", "Undo", nothing_chosen, lambda pane: cannot_undo(pane.item), changes=True)
+    async def undo_run(self) -> None:
+        """Undo the run, after showing what that would do."""
+        await self.host.edit(UndoRun(self.item.run), "Undo")

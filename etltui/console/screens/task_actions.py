@@ -1,0 +1,179 @@
+"""What can be done to a task, from the list and from its own page alike."""
+
+import os
+import shlex
+import subprocess
+
+from textual.app import SuspendNotSupported
+
+from etltui.console.actions import action
+from etltui.console.host import Host
+from etltui.console.screens.run import RunPage
+from etltui.console.widgets.dialogs import Prompt
+from etltui.console.widgets.pane import Pane
+from etltui.model import requests as r
+from etltui.model.errors import EtlError
+from etltui.model.runs import TaskRow
+from etltui.model.tables import Window
+from etltui.model.task import Mode
+from etltui.model.text import some
+
+
+def no_task(owner: "TaskActions") -> str | None:
+    return None if owner.tasks() else "There is no task here"
+
+
+def not_one(owner: "TaskActions") -> str | None:
+    return None if len(owner.tasks()) == 1 else "That takes one task"
+
+
+def _broken(owner: "TaskActions") -> str | None:
+    return next(
+        (f"{task.name} has an error in its file: press e to mend it" for task in owner.tasks() if task.error), None
+    )
+
+
+def _running(task: TaskRow) -> bool:
+    return bool(task.last_run and task.last_run.active)
+
+
+def _all_running(owner: "TaskActions") -> str | None:
+    return "It is already running" if all(map(_running, owner.tasks())) else None
+
+
+def _none_running(owner: "TaskActions") -> str | None:
+    return None if any(map(_running, owner.tasks())) else "It is not running"
+
+
+def _never_ran(owner: "TaskActions") -> str | None:
+    return None if owner.the_task.last_run else "It has not run yet"
+
+
+def _run_label(owner: "TaskActions") -> str:
+    tasks = owner.tasks()
+    return "Resume" if len(tasks) == 1 and tasks[0].last_exit == "FAILED" and not _running(tasks[0]) else "Run"
+
+
+class TaskActions(Pane):
+    def tasks(self) -> list[TaskRow]:
+        """Those that an action now means."""
+        raise NotImplementedError
+
+    @property
+    def the_task(self) -> TaskRow:
+        return self.tasks()[0]
+
+    def done_with_marks(self) -> None:
+        pass
+
+    async def start(self, **options: object) -> None:
+        tasks = [task for task in self.tasks() if not _running(task)]
+        self.done_with_marks()
+        runs = [await self.host.call(r.StartRun(task.name, **options)) for task in tasks]  # type: ignore[arg-type]
+        if unasked := [run.task for run in runs if run.simulated and not options.get("simulate")]:
+            self.host.say(
+                f"{some(unasked)}: in simulation mode, so nothing is loaded. v shows the report; m changes the mode."
+            )
+
+    @action("r", _run_label, no_task, _broken, _all_running, changes=True)
+    async def run_task(self) -> None:
+        """Run the task in its own mode. After a failure it continues from its checkpoint."""
+        await self.start()
+
+    @action("s", "Simulate", no_task, _broken, _all_running, changes=True)
+    async def simulate(self) -> None:
+        """Find out what a run would do, and change nothing."""
+        await self.start(simulate=True)
+
+    @action("x", "Stop", no_task, _none_running, changes=True)
+    async def stop_task(self) -> None:
+        """Stop the run. What it has committed stays."""
+        for task in filter(_running, self.tasks()):
+            await self.host.call(r.StopTask(task.name))
+        self.done_with_marks()
+
+    @action("v", "Report", no_task, not_one, _never_ran)
+    async def last_report(self) -> None:
+        """Open the last run: its report, steps, rejects and log."""
+        assert self.the_task.last_run
+        await self.host.open(RunPage(self.the_task.last_run))
+
+    @action("e", "Edit", no_task, not_one, changes=True)
+    async def edit_file(self) -> None:
+        """Edit the task's file in $EDITOR."""
+        await edit_task_file(self.host, self.the_task.name)
+
+    @action("m", "Mode", no_task, _broken, changes=True)
+    async def switch_mode(self) -> None:
+        """Switch between simulation and production mode."""
+        tasks = self.tasks()
+        mode: Mode = "production" if tasks[0].mode == "simulation" else "simulation"
+        self.done_with_marks()
+        for task in tasks:
+            await self.host.edit(r.SetMode(task.name, mode))
+
+    @action("R", "Start over", no_task, _broken, _all_running, changes=True)
+    async def start_over(self) -> None:
+        """Run it without the checkpoints of its failed run. Files that are loaded stay loaded."""
+        await self.start(from_start=True)
+
+    @action("u", "Undo", no_task, not_one, _never_ran, changes=True)
+    async def undo_last_run(self) -> None:
+        """Undo the task's latest run that changed rows, after showing what that would do."""
+        runs = (await self.host.call(r.ListRuns(self.the_task.name, window=Window(limit=1000)))).items
+        run = next((run for run in runs if run.mode == "prod" and run.rows.changed), None)
+        if not run:
+            raise EtlError(f"No run of {self.the_task.name} has changed rows")
+        await self.host.edit(r.UndoRun(run.run), "Undo")
+
+    @action("o", "Run with...", no_task, _broken, _all_running, footer=False, changes=True)
+    async def run_with(self) -> None:
+        """Run it with an option: allow shrinking, one chunk only, or a full log."""
+        choices: list[tuple[dict[str, object], str, str]] = [
+            ({"allow_shrink": True}, "Allow shrinking", "accept an extract that lost most of its rows"),
+            ({"max_chunks": 1}, "One chunk only", "the next run continues from there"),
+            ({"log_level": 10}, "Full log", "log every decision"),
+        ]
+        await self.start(**await self.host.choose("Run with", choices))
+
+    @action("h", "Share catalog", no_task, not_one, _broken, footer=False, changes=True)
+    async def share_catalog(self) -> None:
+        """Put the task in one catalog with another, so that each finds the other's entities."""
+        name = self.the_task.name
+        others = [task for task in await self.host.call(r.ListTasks()) if task.name != name and task.kind == "etl"]
+        other = await self.host.choose(f"{name} shares a catalog with", [(t.name, t.name, t.group) for t in others])
+        await self.host.edit(r.ShareCatalog(name, other), "Share")
+
+    @action("N", "Rename", no_task, not_one, footer=False, changes=True)
+    async def rename_task(self) -> None:
+        """Rename the task. It keeps its runs, rows and lookup entries."""
+        old = self.the_task.name
+        await self.host.edit(r.RenameTask(old, await self.host.ask(Prompt(f"Rename the task {old} to", old))))
+        await self.host.close_page()
+
+    @action("D", "Delete", no_task, not_one, footer=False, changes=True)
+    async def delete_task(self) -> None:
+        """Delete the task, with or without the data that it imported."""
+        name = self.the_task.name
+        choices = [(False, "The task only", "its data stays"), (True, "The task and its imported data", "for good")]
+        await self.host.edit(r.DeleteTask(name, await self.host.choose(f"Delete {name}", choices)), "Delete")
+        await self.host.close_page()
+
+
+async def edit_task_file(host: Host, name: str) -> None:
+    path = host.workspace.root / (await host.call(r.ShowTask(name))).file
+    editor = os.environ.get("VISUAL") or os.environ.get("EDITOR") or "vi"
+    trouble = None
+    try:
+        # Textual does not resume if an exception leaves this block.
+        with host.suspend():
+            try:
+                subprocess.run([*shlex.split(editor), str(path)], check=False)
+            except (OSError, ValueError) as error:
+                trouble = f"The editor '{editor}' cannot be started: {error}"
+    except SuspendNotSupported:
+        trouble = "This terminal cannot be handed to an editor"
+    if trouble:
+        raise EtlError(trouble, f"Set $EDITOR, or edit {path} yourself.")
+    for problem in await host.call(r.CheckTasks(name)):
+        host.complain(problem)

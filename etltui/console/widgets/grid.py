@@ -1,0 +1,217 @@
+"""The one table. It draws the visible lines only, from pages that it fetches as they come into view."""
+
+from collections.abc import Awaitable, Callable, Hashable, Sequence
+from dataclasses import dataclass
+from typing import Generic, TypeVar
+
+from textual import events
+
+from etltui.console.widgets.canvas import Canvas, Cell, Ink, Line, fit, inks, width_of, wrap
+from etltui.model.tables import Page, Window
+
+T = TypeVar("T")
+
+_PAGE = 200
+_GAP = 2
+_WIDEST_FIXED = 36
+_NARROWEST_FLEX = 16
+
+
+@dataclass(frozen=True)
+class Column:
+    title: str
+    right: bool = False
+    # Takes the room that is left, and is cut first.
+    flex: bool = False
+    # Is left out, last first, where the table does not fit.
+    optional: bool = False
+    least: int = 0
+
+
+class Grid(Canvas, Generic[T]):
+    DEFAULT_CSS = "Grid { height: 1fr; }"
+
+    def __init__(
+        self,
+        columns: Sequence[Column],
+        fetch: Callable[[Window], Awaitable[Page[T]]],
+        cells: Callable[[T], Sequence[Cell]],
+        key: Callable[[T], Hashable],
+    ) -> None:
+        super().__init__()
+        self.columns = columns
+        self.filter = ""
+        self.empty_text = ""
+        # None until the first answer.
+        self.total: int | None = None
+        self.cursor = 0
+        self.marked: dict[Hashable, T] = {}
+        self.active = True
+        # Scrolls sideways rather than squeeze its columns.
+        self.wide = False
+        self.moved: Callable[[], object] = lambda: None
+        self.chosen: Callable[[], object] = lambda: None
+        self._fetch, self._cells, self._key = fetch, cells, key
+        self._pages: dict[int, list[T]] = {}
+        self._natural: list[int] = []
+        self._top = self._left = 0
+
+    @property
+    def item(self) -> T | None:
+        return self._at(self.cursor)
+
+    @property
+    def items(self) -> list[T]:
+        """Those that are in memory."""
+        return [item for page in self._pages.values() for item in page]
+
+    @property
+    def overflows(self) -> bool:
+        return sum(self._natural) + _GAP * len(self._natural) > self.size.width
+
+    def _at(self, index: int) -> T | None:
+        page = self._pages.get(index // _PAGE, [])
+        return page[index % _PAGE] if index % _PAGE < len(page) else None
+
+    @property
+    def _room(self) -> int:
+        return max(self.size.height - self._headed, 1)
+
+    @property
+    def _headed(self) -> bool:
+        return any(column.title for column in self.columns)
+
+    def _in_view(self) -> range:
+        return range(max(self.cursor - self._room, 0) // _PAGE, (self.cursor + self._room) // _PAGE + 1)
+
+    @property
+    def complete(self) -> bool:
+        """It has all the rows that are in view."""
+        return self.total is not None and all(n in self._pages or n * _PAGE >= self.total for n in self._in_view())
+
+    async def load(self, *, afresh: bool, follow: bool = True) -> None:
+        """Fetches the pages in view. With `follow`, the cursor stays on its item if that is still near."""
+        pages, total, text = {} if afresh else dict(self._pages), self.total, self.filter
+        for number in self._in_view():
+            if number not in pages:
+                page = await self._fetch(Window(number * _PAGE, _PAGE, text))
+                pages[number], total = page.items, page.total
+        if text != self.filter:
+            return
+        current, self._pages, self.total = (
+            self.item,
+            {n: page for n, page in pages.items() if abs(n - self.cursor // _PAGE) < 5},
+            total,
+        )
+        self.measure()
+        self.cursor = max(min(self.cursor, (total or 0) - 1), 0)
+        if follow and current is not None and (self.item is None or self._key(self.item) != self._key(current)):
+            self.point_at(lambda item: self._key(item) == self._key(current))
+        self.draw()
+
+    def measure(self) -> None:
+        rows = [[width_of(inks(cell)) for cell in self._cells(item)] for item in self.items]
+        self._natural = [max(len(c.title), c.least, *(row[n] for row in rows)) for n, c in enumerate(self.columns)]
+
+    def point_at(self, wanted: Callable[[T], bool]) -> None:
+        found = (
+            number * _PAGE + n for number, page in self._pages.items() for n, item in enumerate(page) if wanted(item)
+        )
+        self.cursor = next(found, self.cursor)
+
+    def replace(self, change: Callable[[T], T]) -> None:
+        """Alters rows in place, for news that needs no fetch."""
+        self._pages = {number: list(map(change, page)) for number, page in self._pages.items()}
+        self.draw()
+
+    def set_filter(self, text: str) -> None:
+        self.filter, self.cursor = text, 0
+
+    def toggle_mark(self) -> None:
+        if (item := self.item) is not None and self.marked.pop(self._key(item), None) is None:
+            self.marked[self._key(item)] = item
+        self.go(self.cursor + 1)
+
+    def go(self, index: int) -> None:
+        self.cursor = max(min(index, (self.total or 0) - 1), 0)
+        self.draw()
+        self.moved()
+
+    def navigate(self, key: str) -> bool:
+        if self.wide and key in ("left", "right", "h", "l"):
+            self._left = max(min(self._left + (1 if key in ("right", "l") else -1), len(self.columns) - 1), 0)
+            self.draw()
+        elif (step := step_for(key, self._room, self.total or 0)) is not None:
+            self.go(self.cursor + step)
+        else:
+            return False
+        return True
+
+    def on_click(self, event: events.Click) -> None:
+        if self._headed <= event.y < self._headed + (self.total or 0) - self._top:
+            self.go(self._top + event.y - self._headed)
+            if event.chain == 2:
+                self.chosen()
+
+    def on_mouse_scroll_down(self) -> None:
+        self.go(self.cursor + 3)
+
+    def on_mouse_scroll_up(self) -> None:
+        self.go(self.cursor - 3)
+
+    def _widths(self, room: int) -> dict[int, int]:
+        """By the index of each column that is shown."""
+        columns, natural = self.columns, self._natural
+        if self.wide:
+            return {
+                n: min(natural[n], max(_WIDEST_FIXED, room // len(columns))) for n in range(self._left, len(columns))
+            }
+        widths = {n: min(natural[n], _NARROWEST_FLEX if c.flex else _WIDEST_FIXED) for n, c in enumerate(columns)}
+
+        def spare() -> int:
+            return room - sum(widths.values()) - _GAP * (len(widths) - 1)
+
+        for n in reversed(list(widths)):
+            if columns[n].optional and spare() < 0:
+                del widths[n]
+        while spare() < 0 and max(widths.values()) > 1:
+            widths[max(widths, key=widths.__getitem__)] -= 1
+        while spare() > 0 and (short := [n for n in widths if widths[n] < natural[n]]):
+            widths[min(short, key=lambda n: (not columns[n].flex, widths[n]))] += 1
+        return widths
+
+    def paint(self, width: int) -> list[Line]:
+        if not self.total:
+            text = (
+                "Loading..."
+                if self.total is None
+                else f"Nothing matches '{self.filter}'. Esc clears the filter."
+                if self.filter
+                else self.empty_text
+            )
+            return [[], *([Ink(f"   {line}", "muted")] for part in text.split("\n") for line in wrap(part, width - 6))]
+        widths = self._widths(width - 3)
+        self._top = max(min(self._top, self.cursor, self.total - self._room), self.cursor - self._room + 1, 0)
+
+        def row(mark: Ink, cells: Sequence[Cell]) -> Line:
+            parts = [fit(inks(cells[n]), size, right=self.columns[n].right) for n, size in widths.items()]
+            return fit([mark, *[ink for part in parts for ink in (Ink(" " * _GAP), *part)][1:]], width)
+
+        lines = [
+            row(Ink("‹ " if self._left else "  ", "muted"), [Ink(c.title, "muted bold") for c in self.columns])
+        ] * self._headed
+        for index in range(self._top, min(self._top + self._room, self.total)):
+            item = self._at(index)
+            here = "›" if index == self.cursor else " "
+            mark = Ink(here + ("*" if item is not None and self._key(item) in self.marked else " "), "title")
+            line = [mark] if item is None else row(mark, self._cells(item))
+            lines.append(
+                [Ink(text, f"{role} cursor") for text, role in line] if index == self.cursor and self.active else line
+            )
+        return lines
+
+
+def step_for(key: str, page: int, total: int) -> int | None:
+    """How far a key moves in any list."""
+    steps = {"down": 1, "j": 1, "up": -1, "k": -1, "pagedown": page, "pageup": -page}
+    return (steps | {"end": total, "G": total, "home": -total, "g": -total}).get(key)

@@ -1,0 +1,12 @@
+description: The domain tree
+group: Inventory
+mode: production
+source:
+  files: inbox/apps/*.csv
+entity:
+  type: domain
+  name: domain
+load:
+  pattern: hierarchy
+  parent: {column: parent}
+  deletes: missing

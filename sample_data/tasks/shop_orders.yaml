@@ -1,0 +1,12 @@
+description: Orders per hour, as a business driver
+group: Business
+mode: production
+source:
+  files: inbox/shop/*.csv
+entity:
+  type: business_driver
+  name: channel
+load:
+  pattern: metrics
+  time: hour
+  values: [orders]
