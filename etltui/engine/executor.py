@@ -48,7 +48,7 @@ class Executor:
     def current(self, run: Run) -> Run:
         """A stored run as it stands now. Any thread may ask."""
         watched = self._live.get(run.run)
-        return (watched and watched.run) or self.runner.unsaved.get(run.run, run)
+        return (watched and watched.run) or self.runner.book.unsaved.get(run.run, run)
 
     def _of_task(self, task: str) -> list[_Watched]:
         return [watched for watched in self._live.values() if watched.tracker.run.task == task]

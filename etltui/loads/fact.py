@@ -3,7 +3,7 @@
 from etltui.loads import verdicts
 from etltui.loads.pattern import Batch, Pattern
 from etltui.model.runs import Rows
-from etltui.warehouse.sql import alike, among, ident, idents, literal
+from etltui.warehouse.sql import alike, among, idents
 
 
 class Fact(Pattern):
@@ -26,7 +26,7 @@ class Fact(Pattern):
         return verdicts.tally(batch)
 
     def _affected(self, batch: Batch) -> dict[str, str]:
-        """Narrows the stored rows to the range that the batch spans, so that a small batch never reads a large table."""
+        """Conditions on the stored rows that the batch may touch."""
         db = batch.db
         mine = {"_task": f"_task = {batch.job.task_id}"}
         spanned = self.key or self.load.replace_by or (batch.columns if batch.rereads else [])
@@ -36,13 +36,7 @@ class Fact(Pattern):
             f"FROM {batch.job.store.readable(batch.table.rows)} WHERE {mine['_task']} LIMIT 1"
         ):
             return {"_task": "false"}
-        types = db.columns("_batch")
-        spans = [f"[min({c})::VARCHAR, max({c})::VARCHAR, bool_or({c} IS NULL)::VARCHAR]" for c in map(ident, spanned)]
-        for name, (low, high, nulls) in zip(spanned, db.row(f"SELECT {', '.join(spans)} FROM _batch"), strict=True):
-            if nulls == "false":
-                low, high = (f"CAST({literal(bound)} AS {types[name]})" for bound in (low, high))
-                mine[name] = f"{ident(name)} BETWEEN {low} AND {high}"
-        return mine
+        return mine | verdicts.span(batch, spanned)
 
     def _match_one_for_one(self, batch: Batch) -> None:
         """With no key, the third copy of a row is new only if fewer than three are stored."""
@@ -50,7 +44,8 @@ class Fact(Pattern):
         batch.db.run(f"""
             INSERT INTO _verdict SELECT b._row, s._old, 'unchanged'
             FROM (SELECT {idents(batch.columns)}, _row, {copy} FROM _batch) b
-            JOIN (SELECT *, {copy} FROM _stored) s ON {alike(batch.columns, "b", "s")} AND b._pos = s._pos
+            JOIN (SELECT *, {copy} FROM _stored WHERE {batch.own_rows}) s
+                ON {alike(batch.columns, "b", "s")} AND b._pos = s._pos
         """)
 
     def _delete(self, batch: Batch, where: str) -> None:

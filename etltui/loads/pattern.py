@@ -36,6 +36,8 @@ class Batch:
     # Stored parts that the chunk supersedes.
     replaces: list[int]
     rereads: bool
+    # A condition on `_part` for the stored rows that came from this source of the task.
+    own_rows: str
 
     @property
     def db(self) -> Db:
@@ -101,9 +103,22 @@ class Pattern(ABC):
             """)
         db.run(f"INSERT INTO {table.rows} BY NAME SELECT *, {stamps(job)} FROM ({self.additions(batch)})")
 
+    def note_unchanged(self, batch: Batch) -> None:  # noqa: B027
+        """Called after `apply`, also when the plan changes nothing and `apply` is not."""
+
 
 def stamps(job: Job) -> str:
     return f"{job.task_id} AS _task, {job.run} AS _run"
+
+
+def lacking(batch: Batch) -> list[str]:
+    """The target's columns that the batch does not have."""
+    given = {name.lower() for name in batch.columns}
+    return [
+        name
+        for name in batch.db.columns(batch.table.rows)
+        if name.lower() not in given and name not in (*HIDDEN, "_seen")
+    ]
 
 
 def incoming(batch: Batch, *more: str) -> str:
@@ -111,12 +126,9 @@ def incoming(batch: Batch, *more: str) -> str:
 
     A stored column that the batch lacks keeps its old value: a file that omits a column says nothing about it.
     """
-    given = {name.lower() for name in batch.columns}
-    lacking = [c for c in batch.db.columns(batch.table.rows) if c.lower() not in given and c not in HIDDEN]
-    columns = ", ".join(
-        filter(None, [idents([*batch.columns, "_identity", "_part"], "b"), idents(lacking, "r"), *more])
-    )
-    if not lacking and not more:
+    from_old = [*(f"r.{ident(name)}" for name in lacking(batch)), *more]
+    columns = ", ".join([idents([*batch.columns, "_identity", "_part"], "b"), *from_old])
+    if not from_old:
         return f"{columns} FROM _batch b ANTI JOIN (FROM _verdict WHERE _action = 'unchanged') USING (_row)"
     return f"""{columns} FROM _batch b LEFT JOIN (FROM _verdict WHERE _row IS NOT NULL) v USING (_row)
                LEFT JOIN _removed r ON r._old = v._old WHERE v._action IS DISTINCT FROM 'unchanged'"""

@@ -5,17 +5,24 @@ Each batch row has a time, `_at`, and is compared with the version that held the
     none held               a new version, up to the next one if it came late
     tracked columns differ  that version ends at `_at` and a new one takes the rest of its time
     only others differ      that version is updated in place
+
+With `as_of`, `_seen` is the last date on which a version was given. A late row that differs holds only until then:
+after a on day 1 and a again on day 3, a late b of day 2 must not become current.
 """
 
 from etltui.loads import verdicts
 from etltui.loads.pattern import Batch, Pattern, incoming
 from etltui.model.runs import Rows
 from etltui.model.task import Column
+from etltui.warehouse.db import Db
 from etltui.warehouse.sql import alike, equal, ident, idents, literal
+from etltui.warehouse.targets import Table
+
+_INSTANT = "INTERVAL 1 MICROSECOND"
 
 
 class Scd2(Pattern):
-    own_columns = {"_from": "TIMESTAMP", "_to": "TIMESTAMP"}
+    own_columns = {"_from": "TIMESTAMP", "_to": "TIMESTAMP", "_seen": "TIMESTAMP"}
 
     def types(self) -> dict[str, Column]:
         return {self.load.as_of: Column("TIMESTAMP")} if self.load.as_of else {}
@@ -25,7 +32,7 @@ class Scd2(Pattern):
         return super().required() | ({f"{ident(as_of)} IS NULL": f"{as_of} is empty"} if as_of else {})
 
     def plan(self, batch: Batch) -> Rows:
-        verdicts.begin(batch, {})
+        verdicts.begin(batch, {} if self.complete or not self.load.as_of else verdicts.span(batch, self.key))
         extracted_at = self._extracted_at(batch)
         self._time_rows(batch, extracted_at)
         self._compare(batch)
@@ -44,47 +51,52 @@ class Scd2(Pattern):
         return f"TIMESTAMP {literal(first if first and first == last else batch.job.started_at)}"
 
     def _time_rows(self, batch: Batch, extracted_at: str) -> None:
-        if not self.load.as_of:
-            batch.db.view("_timed", f"SELECT *, {extracted_at} AS _at FROM _batch")
+        """Makes `_timed`, which is `_batch` with `_at`."""
+        if not (self.load.as_of and self.complete):
+            at = f"{ident(self.load.as_of)}::TIMESTAMP" if self.load.as_of else extracted_at
+            batch.db.view("_timed", f"SELECT *, {at} AS _at FROM _batch")
             return
-        # A closed key that a complete extract brings back lives again, however old the date on its row.
+        # A key that was closed after its row's date lives again when an extract brings it back. From then on that
+        # row stands for the version that it came back as.
         as_of, key = ident(self.load.as_of), idents(self.key)
-        batch.db.view(
-            "_timed",
-            f"""
-            SELECT b.*, if(b.{as_of} = p._at AND b.{as_of} < c._at, {extracted_at}, b.{as_of}::TIMESTAMP) AS _at
-            FROM _batch b
-            LEFT JOIN (
-                SELECT {key}, max(_to) AS _at FROM _stored WHERE {self.complete} GROUP BY ALL
-                HAVING count(*) = count(_to) AND max(_to) <= {extracted_at}
-            ) c ON {equal(self.key, "b", "c")}
-            LEFT JOIN (SELECT {key}, max({as_of}) AS _at FROM {batch.present} WHERE {self.complete} GROUP BY ALL) p
-                ON {equal(self.key, "b", "p")}
-            """,
-        )
+        timed = f"""
+            WITH newest AS (SELECT {key}, max({as_of}) AS _at FROM {batch.present} GROUP BY ALL),
+            last AS (
+                SELECT {key}, max(_from) AS _from, arg_max_null(_to, _from) AS _to, arg_max({as_of}, _from) AS _at
+                FROM _stored GROUP BY ALL HAVING max(coalesce(_to, _from)) <= {extracted_at}
+            )
+            SELECT b.*, CASE WHEN b.{as_of} < n._at THEN b.{as_of}
+                             WHEN b.{as_of} < l._to THEN {extracted_at}
+                             WHEN b.{as_of} >= l._at AND b.{as_of} < l._from THEN l._from
+                             ELSE b.{as_of} END::TIMESTAMP AS _at
+            FROM _batch b JOIN newest n ON {equal(self.key, "b", "n")} LEFT JOIN last l ON {equal(self.key, "b", "l")}
+        """
+        batch.db.view("_timed", timed)
 
     def _compare(self, batch: Batch) -> None:
+        """Besides the usual columns, `_verdict` has the times of the version that each row becomes."""
         load = self.load
         dating = [load.as_of] if load.as_of else []
         others = [name for name in batch.columns if name not in [*self.key, *dating]]
         tracked = load.track or [name for name in others if name not in load.order_by]
         untracked = [name for name in [*others, "_identity"] if name not in tracked]
         behind = verdicts.older([name for name in load.order_by if name not in dating], "b", "s")
-        batch.db.temp(
-            "_verdict",
-            f"""
+        same = f"(s._old IS NOT NULL AND {alike(tracked, 'b', 's')})"
+        compared = f"""
             SELECT b._row, s._old,
                    CASE WHEN s._old IS NULL THEN 'inserted'
                         WHEN {behind} THEN 'unchanged'
-                        WHEN NOT ({alike(tracked, "b", "s")}) THEN 'updated'
-                        WHEN {alike(untracked, "b", "s")} OR {verdicts.older(dating, "b", "s")} THEN 'unchanged'
+                        WHEN NOT {same} THEN 'updated'
+                        WHEN {alike(untracked, "b", "s")} OR b._at < s._seen THEN 'unchanged'
                         ELSE 'updated' END AS _action,
-                   if(s._old IS NULL OR NOT ({alike(tracked, "b", "s")}), b._at, s._from) AS _from,
-                   s._to
+                   if({same}, s._from, b._at) AS _from,
+                   if(NOT {same} AND b._at < s._seen, s._seen, s._to) AS _to,
+                   {"b._at" if dating else "NULL::TIMESTAMP"} AS _seen,
+                   {same} AND b._at > s._seen AS _seen_again
             FROM _timed b LEFT JOIN {"_stored" if dating else "(FROM _stored WHERE _to IS NULL)"} s
                 ON {equal(self.key, "b", "s")} AND s._from <= b._at AND b._at < coalesce(s._to, 'infinity')
-            """,
-        )
+        """
+        batch.db.temp("_verdict", compared)
 
     def _fit_late_rows(self, batch: Batch) -> None:
         """A row from before a key's first version, or from a gap, holds until the next version starts."""
@@ -98,22 +110,52 @@ class Scd2(Pattern):
 
     def _close_absent(self, batch: Batch, extracted_at: str) -> None:
         db = batch.db
-        if not (gone := verdicts.absent(batch, self.key, "s._to IS NULL")):
-            return
-        later = f"FROM _stored WHERE greatest(_from, _to) BETWEEN {extracted_at} + INTERVAL 1 MICROSECOND AND ? LIMIT 1"
-        if db.rows(later, batch.job.started_at):
+        next_extract = f"""
+            SELECT min(_at) FROM (SELECT unnest([_from, _to, _seen]) AS _at FROM _stored)
+            WHERE _at > {extracted_at} + {_INSTANT} AND _at <= ?
+        """
+        if self.load.as_of and (later := db.value(next_extract, batch.job.started_at)):
+            # The keys that only this extract has were gone by the next.
+            db.run("UPDATE _verdict SET _to = ? WHERE _old IS NULL AND _to IS NULL", later)
             batch.job.report.log(4, "This extract is older than one that is loaded, so it closes no key")
-            return
-        closed = db.run(f"""
-            INSERT INTO _verdict
-            SELECT NULL, _old, 'deleted', greatest({extracted_at}, s._from + INTERVAL 1 MICROSECOND), NULL {gone}
-        """)
-        verdicts.guard_shrinking(batch, closed, db.value("SELECT count(*) FROM _stored WHERE _to IS NULL"))
+        elif gone := verdicts.absent(batch, self.key, "s._to IS NULL"):
+            closed = db.run(f"""
+                INSERT INTO _verdict (_old, _action, _from)
+                SELECT _old, 'deleted', greatest({extracted_at}, s._from + {_INSTANT}) {gone}
+            """)
+            verdicts.guard_shrinking(batch, closed, db.value("SELECT count(*) FROM _stored WHERE _to IS NULL"))
 
     def additions(self, batch: Batch) -> str:
+        """What is left of the old version before the new one, and after it; and the new one."""
+        old = "r.* EXCLUDE (_old, _task, _run)"
+        redated = f", r._seen AS {ident(self.load.as_of)}" if self.load.as_of else ""
         return f"""
-            SELECT r.* EXCLUDE (_old, _task, _run) REPLACE (v._from AS _to)
+            SELECT {old} REPLACE (v._from AS _to, if(r._seen >= v._from, r._from, r._seen) AS _seen)
             FROM _removed r JOIN _verdict v USING (_old) WHERE r._from < v._from
             UNION ALL BY NAME
-            SELECT {incoming(batch, "v._from", "v._to")}
+            SELECT {old} REPLACE (r._seen AS _from {redated})
+            FROM _removed r JOIN _verdict v USING (_old) WHERE r._seen = v._to
+            UNION ALL BY NAME
+            SELECT {incoming(batch, "v._from", "v._to", "v._seen")}
         """
+
+    def note_unchanged(self, batch: Batch) -> None:
+        """A daily extract moves `_seen` on every row. So that is done in place, and undo keeps just the old date."""
+        db, job, table = batch.db, batch.job, batch.table
+        again = "(FROM _verdict WHERE _action = 'unchanged' AND _seen_again)"
+        if self.load.as_of and db.rows(f"FROM {again} LIMIT 1"):
+            db.run(f"""
+                INSERT INTO {table.undo} BY NAME SELECT {idents(self.key)}, _from, _seen, _task, {job.run} AS _gone
+                FROM _stored WHERE _run <> {job.run} AND _old IN (SELECT _old FROM {again})
+            """)
+            db.run(f"UPDATE {table.rows} s SET _seen = v._seen FROM {again} v WHERE s.rowid = v._old")
+
+
+def restore_seen(db: Db, table: Table, key: list[str], run: int) -> None:
+    """Takes back what `note_unchanged` did in a run. Its rows in the undo table are those with no `_run`."""
+    db.run(f"""
+        UPDATE {table.rows} s SET _seen = u._seen FROM (
+            SELECT {idents(key)}, _from, min(_seen) AS _seen FROM {table.undo}
+            WHERE _gone = {run} AND _run IS NULL GROUP BY ALL
+        ) u WHERE {equal([*key, "_from"], "s", "u")}
+    """)

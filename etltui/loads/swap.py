@@ -1,4 +1,4 @@
-"""swap: a snapshot for very large tables. The new one is built beside the old and renamed in, so no old row is touched."""
+"""swap: a snapshot for very large tables. The new one is built beside the old and renamed in: no old row is touched."""
 
 from etltui.loads.pattern import Batch
 from etltui.loads.snapshot import Snapshot

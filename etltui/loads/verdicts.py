@@ -17,6 +17,17 @@ def begin(batch: Batch, conditions: dict[str, str]) -> None:
     batch.db.put("_verdict", "_row BIGINT, _old BIGINT, _action VARCHAR")
 
 
+def span(batch: Batch, columns: list[str]) -> dict[str, str]:
+    """Conditions for the range that the batch spans, so that a small batch never reads all of a large table."""
+    types, conditions = batch.db.columns("_batch"), {}
+    spans = [f"[min({c})::VARCHAR, max({c})::VARCHAR, bool_or({c} IS NULL)::VARCHAR]" for c in map(ident, columns)]
+    for name, (low, high, nulls) in zip(columns, batch.db.row(f"SELECT {', '.join(spans)} FROM _batch"), strict=True):
+        if nulls == "false":
+            low, high = (f"CAST({literal(bound)} AS {types[name]})" for bound in (low, high))
+            conditions[name] = f"{ident(name)} BETWEEN {low} AND {high}"
+    return conditions
+
+
 def older(order_by: list[str], new: str, old: str) -> str:
     """True where `new` is behind `old`. NULL is behind everything."""
 

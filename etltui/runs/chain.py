@@ -36,6 +36,15 @@ class Checkpoint(msgspec.Struct, frozen=True):
     failed: str | None
 
 
+_STEP_OUTCOMES = """
+    SELECT s.task, (s.passed OR r.exit <> 'FAILED') AND r.undone IS NOT true,
+           coalesce(CASE WHEN r.exit = 'FAILED' THEN 'Failed' WHEN r.simulated THEN 'Only simulated' ELSE 'Done' END
+                    || ' in run ' || r.id, s.note)
+    FROM warehouse.state.steps s LEFT JOIN warehouse.state.runs r ON r.id = s.step_run
+    WHERE s.run = ? ORDER BY position
+"""
+
+
 def checkpoint(db: Db, task: Task, *, unfinished: bool = False) -> Checkpoint | None:
     """None if the next run starts at the first step. `unfinished` counts a run that is still retrying."""
     last = db.rows(
@@ -49,19 +58,12 @@ def checkpoint(db: Db, task: Task, *, unfinished: bool = False) -> Checkpoint | 
     )
     if not last or last[0][1] in ("OK", "WARNING") or last[0][2]:
         return None
-    passed: list[tuple[str, str]] = []
-    for name, done, note in db.rows(
-        """
-        SELECT s.task, if(r.id IS NULL, s.passed, NOT r.undone AND (r.exit <> 'FAILED' OR (may_fail AND r.status = 'ENDED'))),
-               coalesce(if(r.exit = 'FAILED', 'Failed', 'Done') || ' in run ' || r.id, s.note)
-        FROM warehouse.state.steps s LEFT JOIN warehouse.state.runs r ON r.id = s.step_run WHERE s.run = ? ORDER BY position
-        """,
-        last[0][0],
-    ):
+    run, passed = last[0][0], list[tuple[str, str]]()
+    for name, done, note in db.rows(_STEP_OUTCOMES, run):
         if not done:
-            return Checkpoint(last[0][0], passed, name)
+            return Checkpoint(run, passed, name)
         passed.append((name, note))
-    return Checkpoint(last[0][0], passed, None)
+    return Checkpoint(run, passed, None)
 
 
 def resuming(options: StartRun) -> StartRun:
@@ -99,14 +101,16 @@ def run_steps(
     launcher: Launcher, task: Task, options: StartRun, tracker: Tracker, database: str | None, *, retrying: bool
 ) -> list[str]:
     steps, number = task.config.steps, tracker.run.run
-    afresh = not retrying and (options.from_start or task.config.restart == "beginning")
+    afresh = options.from_start or task.config.restart == "beginning"
     with launcher.warehouse.connect() as db, db.transaction():
-        resume = None if afresh else checkpoint(db, task, unfinished=retrying)
+        # A simulation's retry starts where its first attempt did, since its record is no checkpoint.
+        own_attempt = retrying and not tracker.run.simulated
+        resume = None if afresh and not own_attempt else checkpoint(db, task, unfinished=own_attempt)
         notes = passed_over(steps, options, resume)
-        if not retrying:
+        if not db.rows("FROM state.steps WHERE run = ? LIMIT 1", number):
             for n, (step, note) in enumerate(zip(steps, notes, strict=True)):
-                row = (number, n, step.task, bool(note), step.on_failure == "continue", note)
-                db.run("INSERT INTO state.steps VALUES (?, ?, ?, NULL, ?, ?, ?)", *row)
+                row = (number, n, step.task, bool(note), note)
+                db.run("INSERT INTO state.steps (run, position, task, passed, note) VALUES (?, ?, ?, ?, ?)", *row)
     if resume and not options.from_step:
         tracker.log(4, f"Resuming run {resume.run}" + (f" at step {resume.failed}" if resume.failed else ""))
     for n, (step, note) in enumerate(zip(steps, notes, strict=True)):
@@ -118,7 +122,7 @@ def run_steps(
             continue
         # A nested chain resumes only if this one resumes at it.
         resumed = bool(resume and resume.failed == step.task and n >= len(resume.passed))
-        _run_step(launcher, step, n, options, tracker, database, afresh=afresh, resumed=resumed)
+        _run_step(launcher, step, n, options, tracker, database, afresh=afresh and not retrying, resumed=resumed)
     tracker.check()
     done = sum(1 for note in notes if not note)
     return [f"{count(done, 'step')} run" + (f", {len(steps) - done} skipped" if done < len(steps) else "")]
@@ -138,14 +142,16 @@ def _run_step(
     try:
         task = launcher.find_task(step.task)
     except EtlError as error:
-        tracker.fail(error.problem)
+        _note_failure(launcher, step, position, tracker, str(error), tolerated=step.on_failure == "continue")
         return
     own = StartRun(
         step.task,
         simulate=tracker.run.simulated,
         from_start=afresh or (task.config.kind == "chain" and not resumed),
         allow_shrink=options.allow_shrink,
+        max_chunks=options.max_chunks,
         log_level=options.log_level,
+        variables=options.variables,
     )
     child = tracker.child = launcher.record(task, own, tracker.run.who, tracker)
     try:
@@ -158,17 +164,37 @@ def _run_step(
     run = launcher.execute(task, own, child, database)
     tracker.child = None
     total = tracker.run
-    tracker.update(
-        rows=total.rows + run.rows,
-        entities=total.entities + run.entities,
-        source_rows=total.source_rows + run.source_rows,
-    )
+    if run.simulated == total.simulated:
+        rows, entities = total.rows + run.rows, total.entities + run.entities
+        tracker.update(rows=rows, entities=entities, source_rows=total.source_rows + run.source_rows)
+    else:
+        tracker.warn(f"{step.task} only simulated")
+    if run.exit == "FAILED":
+        # Whoever stops a step means to stop the chain. A step that times out has merely failed.
+        stopped = run.status == "ABORTED" and not 0 < (task.config.timeout or 0) <= (run.seconds or 0)
+        tolerated = step.on_failure == "continue" and not stopped
+        transient = all(problem.transient for problem in child.failures)
+        _note_failure(launcher, step, position, tracker, run.message, tolerated=tolerated, transient=transient)
+    elif run.exit == "WARNING":
+        tracker.warnings.append(f"{step.task}: {run.message}")
     with launcher.warehouse.connect() as db:
         records.save_counts(db, tracker.run)
-    if run.exit == "FAILED" and (step.on_failure == "stop" or run.status == "ABORTED"):
-        transient = all(problem.transient for problem in child.failures)
-        tracker.failures.append(Problem(f"Step {step.task} failed: {run.message}", transient=transient))
-    elif run.exit != "OK":
-        tracker.warnings.append(f"{step.task}{' failed' * (run.exit == 'FAILED')}: {run.message}")
-    if run.simulated and not tracker.run.simulated:
-        tracker.warn(f"{step.task} only simulated")
+
+
+def _note_failure(
+    launcher: Launcher,
+    step: Step,
+    position: int,
+    tracker: Tracker,
+    cause: str,
+    *,
+    tolerated: bool,
+    transient: bool = False,
+) -> None:
+    if tolerated:
+        tracker.warnings.append(f"{step.task} failed: {cause}")
+    else:
+        tracker.failures.append(Problem(f"Step {step.task} failed: {cause}", transient=transient))
+    with launcher.warehouse.connect() as db:
+        noted = "UPDATE state.steps SET passed = ?, note = ? WHERE run = ? AND position = ?"
+        db.run(noted, tolerated, cause, tracker.run.run, position)

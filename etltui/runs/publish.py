@@ -39,15 +39,22 @@ def publish(job: Job, chunk: Chunk, staged: Staged) -> Published:
         for wave, size in enumerate(staged.waves):
             rows = f"(FROM _later WHERE _wave = {wave})" if wave else "_keyed"
             db.view("_batch", _resolved(rows, roles, first_part))
-            last = wave == len(staged.waves) - 1
-            present = _present(staged, roles, first_part)
             batch = Batch(
-                job, table, list(staged.columns), size, last, present, staged.keys_known, replaces, chunk.rereads
+                job,
+                table,
+                list(staged.columns),
+                size,
+                last_wave=wave == len(staged.waves) - 1,
+                present=_present(staged, roles, first_part),
+                keys_known=staged.keys_known,
+                replaces=replaces,
+                rereads=chunk.rereads,
+                own_rows=chunk.own_rows,
             )
             result.rows += _apply(batch, staged)
         report.log(5, _in_words(result.rows, table, would=job.store.simulated))
     elif exists:
-        _note_load(job, exists, [])
+        _note_load(job, exists, [], {})
     report.step("publish")
     chunk.commit(first_part, staged.source_rows, applied=not held_back)
     return result
@@ -63,6 +70,7 @@ def _apply(batch: Batch, staged: Staged) -> Rows:
         job.report.step("publish")
         staged.pattern.apply(batch, planned)
         job.db.run("UPDATE state.loads SET changed = true WHERE run = ?", job.run)
+    staged.pattern.note_unchanged(batch)
     return planned
 
 
@@ -89,7 +97,11 @@ def _fit_target(job: Job, staged: Staged) -> Table:
     """Makes the target, or adds and widens its columns."""
     db, task = job.db, job.task
     table = targets.find(db, targets.name_for(task))
+    fed = targets.fed_by(db, job.task_id)
+    if fed and table not in fed:
+        job.report.log(3, f"The task's target has changed. The rows that it loaded stay in {fed[-1].name}")
     added: list[str] = []
+    widened: dict[str, str] = {}
     if table and not table.built_in:
         targets.check_owner(db, task, job.task_id, table)
     if table:
@@ -98,32 +110,38 @@ def _fit_target(job: Job, staged: Staged) -> Table:
         table = targets.create(db, task, staged.columns | staged.pattern.own_columns)
         job.report.log(4, f"{table.name} is a new {table.pattern} table")
     if not table.built_in:
+        stored = {name.lower(): kind for name, kind in db.columns(table.rows).items()}
         for name, kind in targets.widenings(db, task, table, job.store.readable(table.rows), staged.columns).items():
+            widened[name] = stored[name.lower()]
             targets.alter(db, table, f"ALTER COLUMN {ident(name)} TYPE {kind}")
             job.report.log(4, f"{table.name}.{name} is widened to {kind.lower()}")
-        stored = {name.lower() for name in db.columns(table.rows)}
         added = [name for name in staged.columns if name.lower() not in stored]
         for name in added:
             targets.alter(db, table, f"ADD COLUMN {ident(name)} {staged.columns[name]}")
             job.report.log(4, f"{table.name} gains the column {name}")
-    _note_load(job, table, added)
+    _note_load(job, table, added, widened)
     targets.refresh_view(db, table, job.store.readable)
     return table
 
 
-def _note_load(job: Job, table: Table, added_columns: list[str]) -> None:
-    noted = job.db.run(
-        "UPDATE state.loads SET added_columns = added_columns || ?::VARCHAR[], published_at = ? WHERE run = ?",
-        *(added_columns, now(), job.run),
-    )
-    if not noted:
+def _note_load(job: Job, table: Table, added: list[str], widened: dict[str, str]) -> None:
+    """Records for undo that this run published, the columns that it added, and the old types of those it widened."""
+    if not job.db.rows("FROM state.loads WHERE run = ?", job.run):
         job.db.run(
             """
-            INSERT INTO state.loads (run, task, target, key, has_entity, changed, added_columns, undoable, published_at)
-            VALUES (?, ?, ?, ?, ?, false, ?, true, ?)
+            INSERT INTO state.loads (run, task, target, key, has_entity, changed, undoable, widened_columns)
+            VALUES (?, ?, ?, ?, ?, false, true, MAP {})
             """,
-            *(job.run, job.task_id, table.id, job.task.load.key, bool(job.task.config.entity), added_columns, now()),
+            *(job.run, job.task_id, table.id, job.task.load.key, bool(job.task.config.entity)),
         )
+    job.db.run(
+        """
+        UPDATE state.loads SET published_at = ?, added_columns = list_concat(added_columns, ?::VARCHAR[]),
+            widened_columns = map_concat(map(?::VARCHAR[], ?::VARCHAR[]), widened_columns)
+        WHERE run = ?
+        """,
+        *(now(), added, list(widened), list(widened.values()), job.run),
+    )
 
 
 def _in_words(rows: Rows, table: Table, *, would: bool) -> str:

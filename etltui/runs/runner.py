@@ -7,6 +7,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from datetime import UTC, datetime
 
 import duckdb
+import msgspec
 
 from etltui.model.errors import EtlError, Stopped
 from etltui.model.requests import StartRun
@@ -14,6 +15,7 @@ from etltui.model.runs import Exit, Run
 from etltui.model.task import Task
 from etltui.model.text import count, duration
 from etltui.runs import chain, etl, undo
+from etltui.runs.book import RunBook
 from etltui.runs.tracker import Tracker
 from etltui.warehouse import ids, records
 from etltui.warehouse.failures import explain
@@ -28,44 +30,24 @@ class Runner:
     def __init__(
         self, warehouse: Warehouse, find_task: Callable[[str], Task], told: Callable[[Tracker, bool], object]
     ) -> None:
-        """`told` is called, from any thread, when a run is recorded, when it starts, and with True when it has ended."""
+        """`told` is called, from any thread, when a run is recorded, when it starts, and with True at its end."""
         self.warehouse = warehouse
         self.find_task = find_task
         self.told = told
-        self._numbering = threading.Lock()
         self._turns: defaultdict[str, threading.Lock] = defaultdict(threading.Lock)
         self._unfinished: dict[int, Run] = {}
-        # Outcomes that a full disk kept out of the warehouse.
-        self.unsaved: dict[int, Run] = {}
-        warehouse.workspace.log(0).parent.mkdir(exist_ok=True)
+        self.book = RunBook(warehouse)
 
     def record(self, task: Task, options: StartRun, who: str, parent: Tracker | None = None) -> Tracker:
-        """Gives a new run its number, as QUEUED."""
+        """Gives a new run its number, as QUEUED. One that cannot be recorded has already failed."""
         simulated = options.simulate or task.config.mode == "simulation"
         level = options.log_level or task.config.log_level or (10 if simulated else 5)
-        with self._numbering, self.warehouse.connect() as db:
-            for ended in list(self.unsaved.values()):
-                records.save_status(db, ended)
-                del self.unsaved[ended.run]
-            number = db.value("SELECT coalesce(max(id), 0) + 1 FROM state.runs")
-            chain_run = parent.run.run if parent else None
-            run = Run(
-                number,
-                task.name,
-                task.config.kind,
-                simulated,
-                "QUEUED",
-                None,
-                "",
-                who,
-                _now(),
-                None,
-                level,
-                parent=chain_run,
-            )
-            records.insert(db, run, ids.task_id(db, task.name) or 0)
-        self._unfinished[number] = run
-        tracker = Tracker(run, self.warehouse.workspace.log(number), parent)
+        run = Run(0, task.name, task.config.kind, simulated, "QUEUED", None, "", who, _now(), None, level)
+        run, problem = self.book.open(msgspec.structs.replace(run, parent=parent and parent.run.run))
+        self._unfinished[run.run] = run
+        tracker = Tracker(run, self.warehouse.workspace.log(run.run), parent)
+        if problem:
+            tracker.fail(problem)
         self.told(tracker, False)
         return tracker
 
@@ -75,6 +57,8 @@ class Runner:
         stopped = False
         with ExitStack() as stack:
             try:
+                if tracker.failures:
+                    raise EtlError.of(tracker.failures.pop())
                 stack.enter_context(self._turn(task.name, tracker.check))
                 tracker.update(status="RUNNING", started_at=_now())
                 tracker.limit(task.config.timeout)
@@ -138,7 +122,8 @@ class Runner:
             tracker.log(3, f"Retry {attempt} of {task.config.retries} in {duration(pause)}")
             tracker.sleep(pause)
             tracker.failures.clear()
-            options = chain.resuming(options)
+            if task.config.kind != "chain" or not tracker.run.simulated:
+                options = chain.resuming(options)
 
     def _load(self, task: Task, options: StartRun, tracker: Tracker, database: str | None) -> list[str]:
         with self.warehouse.connect() as db, tracker.working_on(db):
@@ -168,17 +153,13 @@ class Runner:
             ended_at=_now(),
             task_file_error=bool(failures) and all(problem.usage for problem in failures),
         )
-        counts = [str(run.rows)] * bool(run.rows.read or run.rows.deleted) + [str(run.entities)] * bool(
-            run.entities.created
-        )
-        tracker.log(
-            1, ". ".join([f"{exit}{' (simulated)' * run.simulated}", *filter(None, [message.rstrip(".")]), *counts])
-        )
-        self.unsaved[run.run] = tracker.run
-        with suppress(duckdb.Error, EtlError), self._numbering, self.warehouse.connect() as db:
-            records.save_status(db, tracker.run)
-            self.unsaved.pop(run.run, None)
-            if run.kind == "chain":
+        told = [f"{exit}{' (simulated)' * run.simulated}", message.rstrip(".")]
+        told += [str(run.rows) if run.rows.read or run.rows.deleted else ""]
+        told += [str(run.entities) if run.entities.created else ""]
+        tracker.log(1, ". ".join(filter(None, told)))
+        self.book.close(tracker.run)
+        if run.kind == "chain":
+            with suppress(duckdb.Error, EtlError), self.warehouse.connect() as db:
                 tracker.update(steps=records.steps(db, [run.run]).get(run.run, []))
 
 

@@ -75,7 +75,8 @@ class _Stager:
         set_aside = db.value("SELECT count(*) FROM _aside")
         by_file = not self.chunk.together
         clashes = bool(pattern.key) and repeats.settle(self.job, pattern, list(stored), self.columns, by_file=by_file)
-        self._judge_files(source_rows)
+        if self.chunk.judged:
+            self._judge_files(source_rows)
         if roles:
             identities.collect(db, roles, "_named", thinned=db.value("SELECT count(*) FROM _aside") > set_aside)
         loading = among("src", self.read.keys() - self.chunk.failed.keys())
@@ -99,7 +100,8 @@ class _Stager:
         if flawed:
             db.run(f"""
                 INSERT INTO _rejected
-                SELECT _src, _pos, _line, NULL, _flaw, {repeats.row_text(self.columns)} FROM _rows WHERE _flaw <> '{BLANK}'
+                SELECT _src, _pos, _line, NULL, _flaw, {repeats.row_text(self.columns)}
+                FROM _rows WHERE _flaw <> '{BLANK}'
             """)
         data = f"WHERE _flaw IS DISTINCT FROM '{BLANK}'" if flawed else ""
         counted = dict(db.rows(f"SELECT _src, count(*) FROM _rows {data} GROUP BY _src"))

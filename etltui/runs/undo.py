@@ -1,4 +1,4 @@
-"""Takes a run back. Every pattern stamps the rows that it adds and keeps those that it removes, so one undo serves all."""
+"""Takes a run back. Each pattern stamps the rows that it adds and keeps those that it removes: one undo serves all."""
 
 from collections import Counter
 from datetime import datetime, timedelta
@@ -6,14 +6,15 @@ from datetime import datetime, timedelta
 import msgspec
 
 from etltui.catalog import upkeep
+from etltui.loads import scd2
 from etltui.model.catalog import Effect
 from etltui.model.errors import EtlError
 from etltui.model.text import count, some
-from etltui.warehouse import records, targets
+from etltui.warehouse import lastcounters, records, targets
 from etltui.warehouse.changes import Proposal
 from etltui.warehouse.db import Db, now
 from etltui.warehouse.journal import Journal
-from etltui.warehouse.sql import among, ident
+from etltui.warehouse.sql import among
 from etltui.warehouse.store import Store
 from etltui.warehouse.targets import Table
 
@@ -23,8 +24,11 @@ class _Load(msgspec.Struct, frozen=True):
     task: int
     task_name: str
     table: Table
+    key: list[str]
+    has_entity: bool
     changed: bool
     added_columns: list[str]
+    widened_columns: dict[str, str]
     undoable: bool
     published_at: datetime
 
@@ -41,10 +45,13 @@ def _loads(db: Db, where: str) -> list[_Load]:
 
 
 def _since(db: Db, load: _Load) -> list[_Load]:
-    """Later loads of the same rows. Tasks that share a target each have their own."""
-    whose = f"l.task = {load.task}" if load.table.built_in or load.table.pattern == "fact" else "true"
+    """Later loads that build on this one: of the same rows, or of the same entities into another target.
+
+    Tasks that share a target each have their own rows.
+    """
+    which = f"l.task = {load.task} AND (target = {load.table.id} OR (has_entity AND {load.has_entity}))"
     after = f"published_at > (SELECT published_at FROM state.loads WHERE run = {load.run})"
-    return _loads(db, f"target = {load.table.id} AND {whose} AND {after}")
+    return _loads(db, f"{which} AND {after}")
 
 
 def propose(db: Db, number: int) -> Proposal:
@@ -64,7 +71,7 @@ def propose(db: Db, number: int) -> Proposal:
         since = [later for later in _since(db, load) if later not in loads]
         for later in since:
             if later.changed:
-                what = f"Run {later.run} changed {load.table.name} after run {load.run}"
+                what = f"Run {later.run} changed {later.table.name} after run {load.run}"
                 raise EtlError(what, f"Undo the newest first: etltui undo run {later.run}")
         if not load.undoable:
             kept = "only the table before the last is kept" if load.table.pattern in ("snapshot", "swap") else ""
@@ -86,7 +93,7 @@ def _effect(db: Db, summary: str, loads: list[_Load], rewound: list[_Load]) -> E
     runs, counts = [load.run for load in rewound], Counter[str]()
     for table in {load.table for load in loads}:
         counts["rows removed"] += db.value(f"SELECT count(*) FROM {table.rows} WHERE {among('_run', runs)}")
-        back = f"{among('_gone', runs)} AND NOT {among('_run', runs)}"
+        back = f"{among('_gone', runs)} AND _run IS NOT NULL AND NOT {among('_run', runs)}"
         counts["rows put back"] += db.value(f"SELECT count(*) FROM {table.undo} WHERE {back}")
     counts["entities removed"] = upkeep.only_used_by(db, runs)
     files = db.rows(
@@ -95,22 +102,27 @@ def _effect(db: Db, summary: str, loads: list[_Load], rewound: list[_Load]) -> E
     moved = [f"{path} (now {now_at})" for path, now_at in files if now_at]
     counts["files pending again"] = len(files) - len(moved)
     notes = [f"{count(len(moved), 'file')} cannot be moved back: {some(moved)}"] if moved else []
+    notes += lastcounters.undo_notes(db, runs)
     return Effect(summary, dict(counts), notes, undoable=False)
 
 
 def _take_back(db: Db, load: _Load, journal: Journal) -> None:
     table, run = load.table, load.run
     db.run("DELETE FROM state.parts WHERE run = ?", run)
+    lastcounters.rewind(db, run)
     db.run("DELETE FROM state.loads WHERE run = ?", run)
     if not table.built_in and not db.rows("FROM state.loads WHERE target = ? LIMIT 1", table.id):
         targets.drop(db, table)
     else:
-        for name in load.added_columns:
-            if not db.rows(f"FROM {table.rows} WHERE _run <> {run} AND {ident(name)} IS NOT NULL LIMIT 1"):
-                targets.alter(db, table, f"DROP COLUMN {ident(name)}")
         db.run(f"DELETE FROM {table.rows} WHERE _run = {run}")
-        db.run(f"INSERT INTO {table.rows} BY NAME SELECT * EXCLUDE (_gone) FROM {table.undo} WHERE _gone = {run}")
+        db.run(f"""
+            INSERT INTO {table.rows} BY NAME
+            SELECT * EXCLUDE (_gone) FROM {table.undo} WHERE _gone = {run} AND _run IS NOT NULL
+        """)
+        if table.pattern == "scd2":
+            scd2.restore_seen(db, table, load.key, run)
         db.run(f"DELETE FROM {table.undo} WHERE _gone = {run}")
+        targets.shrink_back(db, table, load.added_columns, load.widened_columns)
         targets.refresh_view(db, table)
     upkeep.forget_run(db, run, load.task, journal)
 

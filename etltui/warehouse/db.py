@@ -75,8 +75,20 @@ class Db:
         """Makes a temporary table of Python rows."""
         self.run(f"CREATE OR REPLACE TEMP TABLE {name} ({definition})")
         if rows:
-            with self._cursor.appender(name) as appender:
+            self.append(name, rows)
+
+    def append(self, table: str, rows: Any) -> None:
+        """Adds Python rows, or an Arrow batch, to a table."""
+        if not hasattr(rows, "__arrow_c_array__"):
+            with self._cursor.appender(table) as appender:
                 appender.append_rows(rows)
+            return
+        self._cursor.register("_arrow", rows)
+        try:
+            self.run(f"INSERT INTO {table} FROM _arrow")
+        finally:
+            with suppress(duckdb.Error):
+                self._cursor.unregister("_arrow")
 
     @contextmanager
     def transaction(self, *, read_only: bool = False) -> Iterator[None]:

@@ -52,6 +52,7 @@ def blame(task: Task, key: str) -> Iterator[None]:
         raise EtlError.of(task.fault(key, f"{key}: {error.problem.what}", error.problem.fix)) from None
     except QUERY_ERRORS as error:
         # A value that the SQL cannot digest fails the run; the task file may well be right.
-        wrong_sql = not isinstance(error, duckdb.DataError | duckdb.InvalidInputException)
-        where = task.fault(key, "")
-        raise EtlError(f"{key}: {gist(error)}", file=where.file, line=where.line, usage=wrong_sql) from None
+        where = task.fault(key, f"{key}: {gist(error)}")
+        if isinstance(error, duckdb.DataError | duckdb.InvalidInputException):
+            raise EtlError(f"{key} ({where.file}:{where.line}): {gist(error)}") from None
+        raise EtlError.of(where) from None

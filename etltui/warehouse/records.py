@@ -28,8 +28,9 @@ def insert(db: Db, run: Run, task_id: int) -> None:
     )
 
 
-def save_status(db: Db, run: Run) -> None:
-    db.run(
+def save_status(db: Db, run: Run) -> int:
+    """0 if the run has no record."""
+    return db.run(
         """
         UPDATE warehouse.state.runs SET status = ?, exit = ?, message = ?, started_at = ?, ended_at = ?, timings = ?
         WHERE id = ?

@@ -13,7 +13,8 @@ from etltui.warehouse.file import Warehouse
 # Ids that a simulation gives out start here, clear of any that real runs give out meanwhile.
 SIMULATED_IDS = 1_000_000_000
 
-_COPIED = ("tasks", "targets", "loads", "parts", "entities", "identities", "lookups", "placements", "pairs")
+_LEDGERS = ("tasks", "targets", "loads", "parts", "lastcounters", "flags")
+_CATALOG = ("entities", "identities", "lookups", "placements", "pairs")
 
 
 class Store:
@@ -34,7 +35,7 @@ class Store:
         write()
 
     def borrow(self, table: targets.Table, conditions: dict[str, str]) -> None:
-        """Announces the stored rows that are about to be compared or changed: those that meet each column's condition."""
+        """Announces the stored rows about to be compared or changed: those that meet each column's condition."""
 
     def readable(self, rows: str) -> str:
         """A relation with all the rows of a data table, borrowed or not."""
@@ -111,7 +112,7 @@ def sandbox(warehouse: Warehouse, run: int) -> Iterator[str]:
             db.run(f"ATTACH ':memory:' AS {database}; USE {database}")
             with db.transaction():
                 db.run("CREATE SCHEMA state; CREATE SCHEMA data; CREATE SCHEMA etl")
-                for name in _COPIED:
+                for name in (*_LEDGERS, *_CATALOG):
                     db.run(f"CREATE TABLE state.{name} AS FROM warehouse.state.{name}")
                 for name in ("checkpoints", "journal"):
                     db.run(f"CREATE TABLE state.{name} AS FROM warehouse.state.{name} LIMIT 0")

@@ -8,7 +8,7 @@ from etltui.model.errors import EtlError
 from etltui.model.task import Task, type_name
 from etltui.warehouse import ids, views
 from etltui.warehouse.db import Db
-from etltui.warehouse.sql import ident
+from etltui.warehouse.sql import ident, idents
 
 _STAMPS = "_task INTEGER, _run INTEGER, _part INTEGER, _identity INTEGER"
 
@@ -61,6 +61,28 @@ def drop(db: Db, table: Table) -> None:
 
 def alter(db: Db, table: Table, change: str) -> None:
     db.run(f"ALTER TABLE {table.rows} {change}; ALTER TABLE {table.undo} {change}")
+
+
+def shrink_back(db: Db, table: Table, added: list[str], widened: dict[str, str]) -> None:
+    """Drops added columns and gives widened ones their old types, unless another task's rows have come to need them."""
+    both = f"(FROM {table.rows} UNION ALL BY NAME FROM {table.undo})"
+    unused = [name for name in added if not db.value(f"SELECT count({ident(name)}) FROM {both}")]
+    casts = [
+        f"{ident(name)}::{old} AS {ident(name)}"
+        for name, old in widened.items()
+        if name not in unused and _survives(db, both, name, db.columns(table.rows)[name], old)
+    ]
+    if unused or casts:
+        # Copied, since DuckDB cannot commit a table that was altered after rows were deleted from it.
+        columns = "*" + f" EXCLUDE ({idents(unused)})" * bool(unused) + f" REPLACE ({', '.join(casts)})" * bool(casts)
+        for name in (table.rows, table.undo):
+            db.run(f"CREATE OR REPLACE TABLE {name} AS SELECT {columns} FROM {name}")
+
+
+def _survives(db: Db, rows: str, name: str, kind: str, other: str) -> bool:
+    """Every value of a column would be the same as the type `other`."""
+    there_and_back = f"try_cast(try_cast({ident(name)} AS {other}) AS {kind})"
+    return not db.rows(f"FROM {rows} WHERE {there_and_back} IS DISTINCT FROM {ident(name)} LIMIT 1")
 
 
 def has_entity(db: Db, table: Table) -> bool:
@@ -122,11 +144,10 @@ def widenings(db: Db, task: Task, table: Table, rows: str, columns: dict[str, st
             continue
         # As text, 7 and 007 would become two keys.
         splits_keys = new == "VARCHAR" and name.casefold() in _folded(task.load.key)
-        there_and_back = f"try_cast(try_cast({ident(name)} AS {new}) AS {old})"
         if (
             not (_holds(new, old) or (old == "BIGINT" and new.startswith("DECIMAL")))
             or splits_keys
-            or db.value(f"SELECT 1 FROM {rows} WHERE {there_and_back} IS DISTINCT FROM {ident(name)} LIMIT 1")
+            or not _survives(db, rows, name, old, new)
         ):
             what = f"'{table.name}' holds the column '{name}' as {type_name(old)}, which cannot safely become"
             raise EtlError.of(task.fault(f"source.columns.{name}", f"{what} {type_name(new)}", _way_out(task)))
