@@ -8,7 +8,7 @@ import msgspec
 
 from etltui.model.catalog import Effect
 from etltui.model.runs import LogLine
-from etltui.model.text import printable
+from etltui.model.text import printable, tally
 
 # JSON may hold these raw, and a terminal would obey them.
 _RAW_CONTROL = re.compile("[\x7f-\x9f]")
@@ -56,8 +56,8 @@ def log_line(line: LogLine) -> None:
 def effect(what: Effect, *, aside: bool = False, brief: bool = False) -> None:
     if not brief:
         say(what.summary, aside=aside)
-        for noun, number in what.counts.items():
-            say(f"  {number:>9,}  {noun}", aside=aside)
+        for line in tally(what.counts):
+            say(f"  {line}", aside=aside)
         for note in what.notes:
             say(note, aside=aside)
     if what.change:

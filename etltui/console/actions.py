@@ -1,4 +1,4 @@
-"""Named actions. One declaration gives an action its key, its place in the footer, the palette, the help and the docs."""
+"""Named actions. One declaration gives an action its key, and its place in the footer, palette, help and docs."""
 
 import functools
 from collections.abc import Awaitable, Callable
@@ -19,14 +19,17 @@ class Action:
     help: str
     perform: Callable[[Any], Awaitable[None] | None]
     unless: tuple[Check, ...]
-    in_footer: bool
+    footer: int
     changes: bool
 
 
 def action(
-    key: str, label: str | Callable[[Any], str], *unless: Check, footer: bool = True, changes: bool = False
+    key: str, label: str | Callable[[Any], str], *unless: Check, footer: int = 2, changes: bool = False
 ) -> Callable[[F], F]:
-    """Marks a method. Its name is the action's name in a user's config, and its docstring the help."""
+    """Marks a method. Its name is the action's name in a user's config, and its docstring the help.
+
+    `footer` is its rank there, 1 first; with 0 it is left to the palette and the help.
+    """
 
     def mark(method: F) -> F:
         help = (method.__doc__ or "").rstrip(".")

@@ -34,7 +34,6 @@ def _at_top(console: "Console") -> str | None:
 
 class Console(Host, inherit_bindings=False):
     CSS = """
-    Screen { background: $background; color: $foreground; }
     .bar { background: $panel; height: 1; }
     #pages { height: 1fr; }
     """
@@ -168,22 +167,14 @@ class Console(Host, inherit_bindings=False):
         return [[Ink(f" {line}", role)] for line in wrap(text, width - 2)[:4]] if text else []
 
     def _footer(self, width: int) -> list[Line]:
-        if any(pane.typing for page in self.stack[-1:] for pane in page.panes()):
-            return [
-                [
-                    Ink(" Type to filter  "),
-                    Ink("Enter", "title"),
-                    Ink(" keeps it  "),
-                    Ink("Esc", "title"),
-                    Ink(" clears it"),
-                ]
-            ]
-        owners = [*self.stack[-1].panes()[:1], self.stack[-1]] if self.stack else []
-        shown = [offer for offer in self.offers() if offer.action.in_footer]
-        own = [offer for offer in shown if offer.owner in owners]
-        own.sort(key=lambda offer: offer.key == "/")
-        leave = "go_back" if len(self.stack) > 1 else "leave"
-        return [frame.footer(own, [o for o in shown if o.action.name in ("commands", "explain", leave)], width)]
+        page = self.stack[-1:]
+        panes = [pane for top in page for pane in top.panes()]
+        if any(pane.typing for pane in panes):
+            return [frame.TYPING]
+        offers = self.offers()
+        own = [offer for offer in offers if offer.owner in (*panes[:1], *page)]
+        always = ("commands", "explain", "go_back" if len(self.stack) > 1 else "leave")
+        return [frame.footer(own, [offer for offer in offers if offer.action.name in always], width)]
 
     # Keys
 
@@ -276,12 +267,12 @@ class Console(Host, inherit_bindings=False):
         page, offers = self.stack[-1], self.offers()
         await self.ask(Reader("Help", lambda width: frame.help_lines(getattr(page, "pane", page), offers, width)))
 
-    @action("J", "Jump", footer=False)
+    @action("J", "Jump", footer=0)
     async def jump_to(self) -> None:
         """Go to any task or entity by name."""
         await self.open(await jump.pick(self))
 
-    @action("T", "Theme", footer=False)
+    @action("T", "Theme", footer=0)
     async def pick_theme(self) -> None:
         """Choose the colours. The choice is yours, in every workspace."""
         names = themes.theme_files(preferences.folder())

@@ -11,8 +11,8 @@ from etltui.model.text import count, duration
 from etltui.model.workspace import Workspace
 
 GREETING = (
-    "vcenter would duplicate sys2: go to it, and press v for its report. nightly has failed halfway, switch_ports is "
-    "there to watch, and 4 has duplicates to clear."
+    "Try: v on vcenter, whose simulation found a duplicate; r then x on switch_ports; "
+    "Enter on nightly, which failed halfway; 4 to merge duplicates."
 )
 
 

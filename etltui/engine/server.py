@@ -6,7 +6,6 @@ import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from datetime import UTC, datetime
 from typing import Any
 
 import duckdb
@@ -20,16 +19,13 @@ from etltui.model import requests, wire
 from etltui.model.catalog import Effect
 from etltui.model.errors import EtlError
 from etltui.model.requests import Request, StartRun, StayUp, StopTask, Subscribe
-from etltui.model.runs import LogLine
-from etltui.runs.tracker import append_log
-from etltui.warehouse import changes, records
+from etltui.warehouse import changes
 from etltui.warehouse.failures import explain
 from etltui.warehouse.file import Warehouse
 
 _TICK = 0.2
 _LINGER = 3.0
 _MAX_REQUEST = 64 * 2**20
-_DIED = "The engine died before the run ended. Run it again: nothing needs cleaning up"
 
 
 class Server:
@@ -64,10 +60,8 @@ class Server:
         ticking.cancel()
 
     def _recover(self) -> None:
-        """On a full disk the warehouse can still be read, so the engine starts anyway."""
+        """Finishes task-file edits that a crash cut short. On a full disk the engine starts anyway, to be read."""
         with suppress(duckdb.Error, OSError), self._warehouse.connect() as db:
-            for run in records.abort_unfinished(db, _DIED):
-                append_log(self._warehouse.workspace.log(run), LogLine(datetime.now(UTC), 1, "run", f"FAILED. {_DIED}"))
             changes.write_files(db, self._warehouse.workspace)
 
     async def _tick(self) -> None:

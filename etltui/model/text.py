@@ -30,6 +30,12 @@ def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}"
 
 
+def tally(counts: dict[str, int]) -> list[str]:
+    """Each label with its number, in two columns."""
+    width = max((len(f"{label}  {number:,}") for label, number in counts.items()), default=0)
+    return [f"{label[:1].upper()}{label[1:]}{number:>{width - len(label)},}" for label, number in counts.items()]
+
+
 def some(names: list[str], most: int = 3) -> str:
     """`a, b, c and 7 more`."""
     rest = len(names) - most

@@ -1,5 +1,5 @@
 description: The domain tree
-group: Inventory
+group: Site inventory
 mode: production
 source:
   files: inbox/apps/*.csv

@@ -1,5 +1,5 @@
 description: Waits for files that have not come
-group: Business
+group: Suppliers and sales
 mode: production
 source:
   files: inbox/backups/*.csv

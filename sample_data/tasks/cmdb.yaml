@@ -1,5 +1,5 @@
 description: The hosts that were written down
-group: Inventory
+group: Site inventory
 mode: production
 source:
   files: inbox/inventory/cmdb.csv

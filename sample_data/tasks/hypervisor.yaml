@@ -1,5 +1,5 @@
 description: The hosts that the hypervisor runs
-group: Inventory
+group: Site inventory
 mode: production
 source:
   files: inbox/inventory/hypervisor.csv

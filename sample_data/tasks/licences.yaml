@@ -1,5 +1,5 @@
 description: Fails, since its supplier renamed a column
-group: Business
+group: Suppliers and sales
 mode: production
 source:
   files: inbox/licences/*.csv

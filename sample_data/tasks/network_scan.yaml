@@ -1,5 +1,5 @@
 description: The hosts that answered a scan
-group: Inventory
+group: Site inventory
 mode: production
 source:
   files: inbox/inventory/scan.csv

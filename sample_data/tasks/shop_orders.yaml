@@ -1,5 +1,5 @@
 description: Orders per hour, as a business driver
-group: Business
+group: Suppliers and sales
 mode: production
 source:
   files: inbox/shop/*.csv

@@ -1,5 +1,7 @@
 """Entities side by side, with what they share and where they differ."""
 
+import re
+
 from etltui.console.widgets.canvas import Ink, Line, fit, inks
 from etltui.model.catalog import EntityDetail
 
@@ -12,6 +14,12 @@ def _facts(detail: EntityDetail) -> dict[str, str]:
         for field, value in (source.strong | source.attributes).items():
             values.setdefault(field, {})[value] = None
     return {field: ", ".join(found) for field, found in values.items()}
+
+
+def _comparable(value: str) -> str:
+    """MAC addresses and UUIDs are the same in any spelling."""
+    bare = re.sub("[:. -]", "", value.casefold())
+    return bare if re.fullmatch("[0-9a-f]{12}|[0-9a-f]{32}", bare) and value.count(".") != 3 else value.casefold()
 
 
 def _times(detail: EntityDetail) -> str:
@@ -35,7 +43,7 @@ def side_by_side(details: list[EntityDetail], survivor: int, width: int) -> list
         ]
 
     def compared(label: str, values: list[str]) -> Line:
-        given = [value.casefold() for value in values if value]
+        given = [_comparable(value) for value in values if value]
         sign = Ink(" ") if len(given) < 2 else Ink("=", "ok") if len(set(given)) == 1 else Ink("≠", "warning")
         return row(label, sign, [Ink(value, sign.role) if value else Ink("–", "muted") for value in values])
 

@@ -120,7 +120,7 @@ class EntityActions(Pane):
         await self.host.edit(r.DismissEntities([entity.id for entity in self.entities()]), "Dismiss")
         self.done_with_marks()
 
-    @action("a", "Add lookup", no_entity, not_one, footer=False, changes=True)
+    @action("a", "Add lookup", no_entity, not_one, footer=0, changes=True)
     async def add_lookup_to(self) -> None:
         """Add a lookup entry that sends a task's value to this entity."""
         await add_lookup(self.host, None, self.entities()[0])

@@ -51,7 +51,9 @@ class ReconcilePane(MarkablePane[Duplicates]):
     the entity's page.
     """
 
-    DEFAULT_CSS = "ReconcilePane > Grid { height: 30%; } ReconcilePane > .candidates { max-height: 65%; }"
+    DEFAULT_CSS = (
+        "ReconcilePane > Grid { height: 25%; min-height: 5; } ReconcilePane > .candidates { max-height: 65%; }"
+    )
     topics = ("catalog",)
     columns = (Column("Sure", right=True), Column("Entities", flex=True), Column("Why", flex=True))
     noun = "group"
@@ -124,7 +126,7 @@ class ReconcilePane(MarkablePane[Duplicates]):
     def _paint_candidates(self, width: int) -> list[Line]:
         if not self.shown or not (item := self.grid.item) or sorted(self.shown.group) != sorted(item.entities):
             return []
-        why: list[tuple[str, str | Ink]] = [("why       ", "; ".join(item.reasons))]
+        why: list[tuple[str, str | Ink]] = [("why" + " " * 8, "; ".join(item.reasons))]
         more = len(item.entities) - len(self.shown.details)
         why += [("and", Ink(f"{more} more, not shown", "warning"))] * bool(more)
         return [*side_by_side(self.shown.details, self.shown.group[0], width), *labelled(why, width, 3)]
@@ -203,7 +205,7 @@ class ReconcilePane(MarkablePane[Duplicates]):
         "h",
         "Share catalogs",
         lambda pane: None if pane._offers else "No merge here has joined two catalogs",
-        footer=False,
+        footer=0,
         changes=True,
     )
     async def share_catalogs(self) -> None:
@@ -211,7 +213,7 @@ class ReconcilePane(MarkablePane[Duplicates]):
         offers, self._offers = sorted(self._offers, key=str), set()
         await offer_sharing(self.host, offers)
 
-    @action("enter", "Open", _queue_empty, footer=False)
+    @action("enter", "Open", _queue_empty, footer=0)
     async def open_survivor(self) -> None:
         """Open the survivor's page."""
         await self.host.open(await EntityPage.of(self.host, self.ordered(self.item)[0]))

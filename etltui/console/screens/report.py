@@ -81,7 +81,7 @@ class FindingsPane(ListPane[Finding]):
         "Open entity",
         nothing_chosen,
         lambda pane: None if pane.item.entity_id or pane.item.twin_id else "It does not exist yet",
-        footer=False,
+        footer=0,
     )
     async def open_finding(self) -> None:
         """Open the entity, or the one that it seems to repeat."""

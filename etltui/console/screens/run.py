@@ -176,9 +176,9 @@ class RunPage(TabbedPage):
         kind = Ink("simulation  " if run.simulated else "undone  " * run.undone, "warning")
         took = f", took {duration(run.seconds)}" if run.seconds is not None else ""
         about = Ink(f"  {moment(run.started_at)}{took}, by {run.who}", "muted")
-        facts: list[tuple[str, str | Ink]] = [("Message", Ink(run.message, cells.exit_of(run.exit).role))] * bool(
-            run.message
-        )
+        facts: list[tuple[str, str | Ink]] = [
+            ("Message", Ink(run.message, "" if run.exit == "OK" else cells.exit_of(run.exit).role))
+        ] * bool(run.message)
         facts.append(("Would be" if run.simulated else "Rows", str(run.rows)))
         facts += [("Entities", str(run.entities))] * bool(run.entities.created + run.entities.matched)
         facts += [("Steps", self._steps())] * (run.kind != "chain")

@@ -1,9 +1,6 @@
 """One task's page."""
 
-import glob
-from collections.abc import Callable, Hashable, Sequence
-
-from textual.app import ComposeResult
+from collections.abc import Callable, Sequence
 
 from etltui.console.actions import action
 from etltui.console.screens import cells
@@ -11,105 +8,17 @@ from etltui.console.screens.lookups import LookupsPane
 from etltui.console.screens.run import RejectsPane
 from etltui.console.screens.runs import RunsPane
 from etltui.console.screens.task_actions import TaskActions
-from etltui.console.widgets.canvas import Cell, Ink, Line, labelled, rule
+from etltui.console.screens.task_panes import FilesPane, LastcounterPane, SummaryPane, TaskPane
+from etltui.console.widgets.canvas import Cell, Ink, Line
 from etltui.console.widgets.grid import Column
 from etltui.console.widgets.page import TabbedPage
-from etltui.console.widgets.pane import ListPane, MarkablePane, Pane, nothing_chosen
-from etltui.console.widgets.scroller import Scroller
+from etltui.console.widgets.pane import ListPane, Pane, nothing_chosen
 from etltui.model import requests as r
 from etltui.model import wire
 from etltui.model.errors import EtlError
-from etltui.model.runs import SourceFile, TaskDetail, TaskRow
+from etltui.model.runs import TaskDetail, TaskRow
 from etltui.model.tables import Page, Window, page_of
 from etltui.model.text import duration
-
-
-class TaskPane(Pane):
-    """Loads again when its task starts or ends a run."""
-
-    topics = ("tasks",)
-    task_name = ""
-
-    def hear(self, event: wire.Event) -> None:
-        if isinstance(event, wire.RunChanged) and event.run.task == self.task_name:
-            self.reload()
-        super().hear(event)
-
-
-class SummaryPane(TaskPane):
-    def __init__(self, task: str) -> None:
-        super().__init__()
-        self.task_name = task
-        self.detail: TaskDetail | None = None
-        self._text = Scroller(self._paint)
-
-    def compose(self) -> ComposeResult:
-        yield self._text
-
-    async def load(self, what: set[str]) -> None:
-        self.detail = await self.host.call(r.ShowTask(self.task_name))
-
-    def navigate(self, key: str) -> bool:
-        return self._text.navigate(key)
-
-    def _paint(self, width: int) -> list[Line]:
-        if not (detail := self.detail):
-            return []
-        facts = [
-            (label, Ink(str(value), "error" * (label == "Error"))) for label, value in detail.facts().items() if value
-        ]
-        wrong = detail.task.error and detail.task.error.line
-        lines = [*labelled(facts[1:], width), rule(Ink(detail.file, "bold"), "", width)]
-        for n, text in enumerate(detail.text.splitlines()[:1000], 1):
-            role = "error bold" if n == wrong else "muted" if text.lstrip().startswith("#") else ""
-            lines.append([Ink(f"{'›' if n == wrong else ' '}{n:>3} ", "muted"), Ink(text, role)])
-        return lines
-
-
-class FilesPane(TaskPane, MarkablePane[SourceFile]):
-    columns = (
-        Column("File", flex=True),
-        Column("State"),
-        Column("Bytes", right=True),
-        Column("Rows", right=True),
-        Column("Run", right=True),
-    )
-    noun = "file"
-    empty_text = "No file matches this task's source yet."
-
-    def __init__(self, task: str) -> None:
-        super().__init__()
-        self.task_name = task
-
-    def hear(self, event: wire.Event) -> None:
-        if not (isinstance(event, wire.RunChanged) and event.run.active):
-            super().hear(event)
-
-    async def fetch(self, window: Window) -> Page[SourceFile]:
-        return await self.host.call(r.ListFiles(self.task_name, window=window))
-
-    def key(self, item: SourceFile) -> Hashable:
-        return item.file
-
-    def cells(self, item: SourceFile) -> Sequence[Cell]:
-        state = Ink(item.state, {"pending": "warning", "loaded": "ok"}.get(item.state, "muted"))
-        return [item.file, state, cells.number(item.size), cells.number(item.rows), str(item.run or "")]
-
-    async def _mark_files(self, request: Callable[[str, str], r.Edit]) -> None:
-        files = self.chosen
-        self.grid.marked.clear()
-        for file in files:
-            await self.host.edit(request(self.task_name, glob.escape(file.file)))
-
-    @action("S", "Skip file", nothing_chosen, changes=True)
-    async def skip_file(self) -> None:
-        """Leave a pending file out, until it changes."""
-        await self._mark_files(r.SkipFiles)
-
-    @action("A", "Load again", nothing_chosen, changes=True)
-    async def retry_file(self) -> None:
-        """Make a loaded or skipped file pending again. No row is stored twice."""
-        await self._mark_files(r.RetryFiles)
 
 
 class NextStepsPane(TaskPane, ListPane[int]):
@@ -126,8 +35,7 @@ class NextStepsPane(TaskPane, ListPane[int]):
     noun = "step"
 
     def __init__(self, task: str) -> None:
-        super().__init__()
-        self.task_name = task
+        super().__init__(task)
         self.detail = TaskDetail(TaskRow(task), "", "")
 
     async def fetch(self, window: Window) -> Page[int]:
@@ -164,7 +72,7 @@ class NextStepsPane(TaskPane, ListPane[int]):
             Ink(last.message if last else "", "muted"),
         ]
 
-    @action("enter", "Open step", nothing_chosen, footer=False)
+    @action("enter", "Open step", nothing_chosen, footer=0)
     async def open_step(self) -> None:
         """Open the step's own task."""
         await self.host.open(TaskPage((await self.host.call(r.ShowTask(self.detail.task.steps[self.item]))).task))
@@ -192,7 +100,11 @@ class TaskPage(TaskActions, TabbedPage):
         tabs: dict[str, Callable[[], Pane]] = {"Steps": lambda: NextStepsPane(name)} if task.steps else {}
         tabs |= {"Summary": lambda: SummaryPane(name), "Runs": lambda: RunsPane(name)}
         if not task.steps:
-            tabs |= {"Files": lambda: FilesPane(name), "Catalog": lambda: LookupsPane(name)}
+            tabs |= {
+                "Files": lambda: FilesPane(name),
+                "Lastcounter": lambda: LastcounterPane(name),
+                "Catalog": lambda: LookupsPane(name),
+            }
         tabs["Rejects"] = lambda: RejectsPane(name)
         super().__init__(tabs, first if first in tabs else None)
         self.row = task

@@ -112,12 +112,12 @@ class TaskActions(Pane):
         for task in tasks:
             await self.host.edit(r.SetMode(task.name, mode))
 
-    @action("R", "Start over", no_task, _broken, _all_running, changes=True)
+    @action("R", "Start over", no_task, _broken, _all_running, footer=4, changes=True)
     async def start_over(self) -> None:
         """Run it without the checkpoints of its failed run. Files that are loaded stay loaded."""
         await self.start(from_start=True)
 
-    @action("u", "Undo", no_task, not_one, _never_ran, changes=True)
+    @action("u", "Undo", no_task, not_one, _never_ran, footer=4, changes=True)
     async def undo_last_run(self) -> None:
         """Undo the task's latest run that changed rows, after showing what that would do."""
         runs = (await self.host.call(r.ListRuns(self.the_task.name, window=Window(limit=1000)))).items
@@ -126,7 +126,7 @@ class TaskActions(Pane):
             raise EtlError(f"No run of {self.the_task.name} has changed rows")
         await self.host.edit(r.UndoRun(run.run), "Undo")
 
-    @action("o", "Run with...", no_task, _broken, _all_running, footer=False, changes=True)
+    @action("o", "Run with...", no_task, _broken, _all_running, footer=0, changes=True)
     async def run_with(self) -> None:
         """Run it with an option: allow shrinking, one chunk only, or a full log."""
         choices: list[tuple[dict[str, object], str, str]] = [
@@ -136,7 +136,7 @@ class TaskActions(Pane):
         ]
         await self.start(**await self.host.choose("Run with", choices))
 
-    @action("h", "Share catalog", no_task, not_one, _broken, footer=False, changes=True)
+    @action("h", "Share catalog", no_task, not_one, _broken, footer=0, changes=True)
     async def share_catalog(self) -> None:
         """Put the task in one catalog with another, so that each finds the other's entities."""
         name = self.the_task.name
@@ -144,14 +144,14 @@ class TaskActions(Pane):
         other = await self.host.choose(f"{name} shares a catalog with", [(t.name, t.name, t.group) for t in others])
         await self.host.edit(r.ShareCatalog(name, other), "Share")
 
-    @action("N", "Rename", no_task, not_one, footer=False, changes=True)
+    @action("N", "Rename", no_task, not_one, footer=0, changes=True)
     async def rename_task(self) -> None:
         """Rename the task. It keeps its runs, rows and lookup entries."""
         old = self.the_task.name
         await self.host.edit(r.RenameTask(old, await self.host.ask(Prompt(f"Rename the task {old} to", old))))
         await self.host.close_page()
 
-    @action("D", "Delete", no_task, not_one, footer=False, changes=True)
+    @action("D", "Delete", no_task, not_one, footer=0, changes=True)
     async def delete_task(self) -> None:
         """Delete the task, with or without the data that it imported."""
         name = self.the_task.name

@@ -165,7 +165,7 @@ class TaskList(TaskActions, MarkablePane[Row]):
         self.grid.replace(updated)
         self.reload("cursor" if run.progress and run.progress.fraction else "all")
 
-    @action("enter", "Open", nothing_chosen, footer=False)
+    @action("enter", "Open", nothing_chosen, footer=0)
     async def open_task(self) -> None:
         """Open the task: its summary, runs, files, lookup entries and rejects. On a heading, fold the group."""
         if isinstance(item := self.item, str):
@@ -174,7 +174,7 @@ class TaskList(TaskActions, MarkablePane[Row]):
         else:
             await self.host.open(TaskPage(item))
 
-    @action("c", "Catalog", no_task, not_one)
+    @action("c", "Catalog", no_task, not_one, footer=3)
     async def task_catalog(self) -> None:
         """Open the task's entity catalog: its lookup entries."""
         await self.host.open(TaskPage(self.the_task, "Catalog"))
@@ -212,12 +212,12 @@ class TasksPage(Page):
         self.log_pane.active, self.table.active = to_log, not to_log
         self.table.display = self.table.display or not to_log
 
-    @action("tab", lambda page: "Log" if page.table.active else "Tasks")
+    @action("tab", lambda page: "Log" if page.table.active else "Tasks", footer=3)
     def switch_pane(self) -> None:
         """Move the keyboard between the table and the log, to scroll or filter the log."""
         self._hand_keyboard(to_log=self.table.active)
 
-    @action("z", "Zoom log", footer=False)
+    @action("z", "Zoom log", footer=0)
     def zoom_log(self) -> None:
         """Give the log the whole screen, or bring the table back."""
         self.table.display = not self.table.display

@@ -10,6 +10,7 @@ from etltui.model.catalog import Point
 
 _DOTS = ((0x01, 0x02, 0x04, 0x40), (0x08, 0x10, 0x20, 0x80))
 _AXIS = 7
+_UNITS = ((1e12, "T"), (1e9, "G"), (1e6, "M"), (1e3, "k"))
 
 
 @dataclass(frozen=True)
@@ -19,19 +20,20 @@ class Plot:
 
 
 def short_number(value: float) -> str:
-    for size, suffix in ((1e12, "T"), (1e9, "G"), (1e6, "M"), (1e3, "k")):
-        if 0.9995 * size <= abs(value) < 999.5 * size:
-            return f"{value / size:.3g}{suffix}"
-    return f"{value:.3g}" if not value or 0.01 <= abs(value) < 1e3 else f"{value:.0e}"
+    """In no more characters than the axis has."""
+    size, suffix = next((unit for unit in _UNITS if unit[0] <= abs(value) < 1000 * unit[0]), (1, ""))
+    spellings = (f"{value / size:.{digits}g}{suffix}" for digits in range(6, 0, -1))
+    return next((text for text in spellings if len(text) <= _AXIS), "?")
 
 
-def round_bounds(low: float, high: float) -> tuple[float, float]:
-    """From zero, where that wastes no more than half the height."""
+def round_ticks(low: float, high: float, most: int) -> list[float]:
+    """Round values that span the data, from zero where that wastes no more than half the height."""
+    low, high = (min(max(value, -1e300), 1e300) for value in (low, high))
     low = 0 if 0 <= low <= high / 2 or low == high > 0 else low
-    if not 1e-300 < high - low < 1e300:
-        return (low, low + max(abs(low), 1)) if high - low < 1 else (max(low, -1e300), min(high, 1e300))
-    step = 10 ** math.floor(math.log10(high - low)) / 5
-    return math.floor(low / step) * step, math.ceil(high / step) * step
+    high = high if high - low > max(abs(low) * 1e-9, 1e-300) else low + max(abs(low), 1)
+    scale = 10.0 ** math.floor(math.log10((high - low) / most))
+    step = next(scale * n for n in (1, 2, 2.5, 5, 10, 20) if scale * n * most >= high - low)
+    return [n * step for n in range(math.floor(low / step), math.ceil(high / step) + 1)]
 
 
 class Chart(Canvas):
@@ -60,17 +62,18 @@ class Chart(Canvas):
             return [[], [Ink(f"   {'No samples in this time' if self.plots else self.empty_text}", "muted")]]
         if rows < 2 or columns < 10:
             return []
-        low, high = round_bounds(min(point.low for point in points), max(point.high for point in points))
+        ticks = round_ticks(min(p.low for p in points), max(p.high for p in points), max(rows // 3, 2))
+        low, high = ticks[0], ticks[-1]
+        labels = {round((high - tick) / (high - low) * (4 * rows - 1)) // 4: short_number(tick) for tick in ticks}
         cells = self._dots(columns, rows, low, high)
         lines = [[Ink(" " * (_AXIS - 1)), *inks(legend)]] * (len(self.plots) > 1)
         for y in range(rows):
-            ticked = y in (0, rows - 1) or (y % 4 == 0 and y < rows - 2)
-            label = short_number(high - (high - low) * y / (rows - 1)) if ticked else ""
+            label = labels.get(y, "")
             dots = [
                 Ink(chr(0x2800 + cells[x, y][0]), f"series{cells[x, y][1] % 4}") if (x, y) in cells else Ink(" ")
                 for x in range(columns)
             ]
-            lines.append([*fit([Ink(label, "muted")], _AXIS, right=True), Ink("┤" if ticked else "│", "muted"), *dots])
+            lines.append([*fit([Ink(label, "muted")], _AXIS, right=True), Ink("┤" if label else "│", "muted"), *dots])
         return [*lines, self._time_axis(columns)]
 
     def _dots(self, columns: int, rows: int, low: float, high: float) -> dict[tuple[int, int], tuple[int, int]]:

@@ -16,7 +16,7 @@ from etltui.console.widgets.scroller import Scroller
 from etltui.model.catalog import Effect
 from etltui.model.errors import EtlError
 from etltui.model.tables import Page, Window
-from etltui.model.text import printable
+from etltui.model.text import printable, tally
 
 T = TypeVar("T")
 
@@ -63,8 +63,7 @@ def field(value: str = "", placeholder: str = "") -> Input:
 
 
 def effect_lines(effect: Effect, width: int) -> list[Line]:
-    digits = max((len(f"{number:,}") for number in effect.counts.values()), default=0)
-    counts = [[Ink(f"  {number:>{digits},}", "bold"), Ink(f"  {noun}")] for noun, number in effect.counts.items()]
+    counts = [[Ink(f"  {line}")] for line in tally(effect.counts)]
     final = "This cannot be undone."
     notes = [[Ink(line, "error" if note == final else "")] for note in effect.notes for line in wrap(note, width)]
     return [*counts, *[[]] * bool(counts), *notes, *[[]] * bool(notes)]

@@ -180,34 +180,32 @@ class Grid(Canvas, Generic[T]):
             widths[min(short, key=lambda n: (not columns[n].flex, widths[n]))] += 1
         return widths
 
+    def _why_empty(self) -> str:
+        if self.total is None:
+            return "Loading..."
+        return f"Nothing matches '{self.filter}'. Esc clears the filter." if self.filter else self.empty_text
+
     def paint(self, width: int) -> list[Line]:
         if not self.total:
-            text = (
-                "Loading..."
-                if self.total is None
-                else f"Nothing matches '{self.filter}'. Esc clears the filter."
-                if self.filter
-                else self.empty_text
-            )
-            return [[], *([Ink(f"   {line}", "muted")] for part in text.split("\n") for line in wrap(part, width - 6))]
-        widths = self._widths(width - 3)
-        self._top = max(min(self._top, self.cursor, self.total - self._room), self.cursor - self._room + 1, 0)
+            parts = self._why_empty().split("\n")
+            return [[], *([Ink(f"   {line}", "muted")] for part in parts for line in wrap(part, width - 6))]
+        widths, room = self._widths(width - 3), self._room
+        self._top = max(min(self._top, self.cursor, self.total - room), self.cursor - room + 1, 0)
 
         def row(mark: Ink, cells: Sequence[Cell]) -> Line:
             parts = [fit(inks(cells[n]), size, right=self.columns[n].right) for n, size in widths.items()]
-            return fit([mark, *[ink for part in parts for ink in (Ink(" " * _GAP), *part)][1:]], width)
+            return fit([mark, *[ink for part in parts for ink in (Ink(" " * _GAP), *part)][1:]], width - 1)
 
-        lines = [
-            row(Ink("‹ " if self._left else "  ", "muted"), [Ink(c.title, "muted bold") for c in self.columns])
-        ] * self._headed
-        for index in range(self._top, min(self._top + self._room, self.total)):
-            item = self._at(index)
-            here = "›" if index == self.cursor else " "
-            mark = Ink(here + ("*" if item is not None and self._key(item) in self.marked else " "), "title")
-            line = [mark] if item is None else row(mark, self._cells(item))
-            lines.append(
-                [Ink(text, f"{role} cursor") for text, role in line] if index == self.cursor and self.active else line
-            )
+        heads = row(Ink("‹ " if self._left else "  ", "muted"), [Ink(c.title, "muted bold") for c in self.columns])
+        lines = [heads] if self._headed else []
+        last = min(self._top + room, self.total) - 1
+        for index in range(self._top, last + 1):
+            item, here = self._at(index), index == self.cursor
+            marked = item is not None and self._key(item) in self.marked
+            mark = Ink(("›" if here else " ") + ("*" if marked else " "), "title")
+            more = "↓" if index == last < self.total - 1 else "↑" if index == self._top > 0 else " "
+            line = [*(fit([mark], width - 1) if item is None else row(mark, self._cells(item))), Ink(more, "title")]
+            lines.append([Ink(text, f"{role} cursor") for text, role in line] if here and self.active else line)
         return lines
 
 

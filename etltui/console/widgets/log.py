@@ -133,28 +133,28 @@ class LogPane(Pane):
     def on_mouse_scroll_up(self) -> None:
         self._scroll(-3)
 
-    @action("/", "Filter", _no_log)
+    @action("/", "Filter", _no_log, footer=3)
     def filter_log(self) -> None:
         """Show only the log lines that have the words you type."""
         self.typing = True
 
-    @action("f", "Follow", _no_log)
+    @action("f", "Follow", _no_log, footer=3)
     def follow_log(self) -> None:
         """Keep the newest line in view, or stop doing so."""
         self.following = not self.following
 
-    @action("l", "Level", _no_log)
+    @action("l", "Level", _no_log, footer=3)
     def log_level(self) -> None:
         """Show fewer lines of the log: up to level 5, 3 or 1, then all again."""
         assert self.run
         self.level = next((level for level in _LEVELS if level < min(self.level, self.run.log_level)), _LEVELS[0])
 
-    @action("w", "Wrap", _no_log)
+    @action("w", "Wrap", _no_log, footer=3)
     def wrap_log(self) -> None:
         """Wrap long log lines, or cut them."""
         self.wrapping = not self.wrapping
 
-    @action("W", "Save", _no_log)
+    @action("W", "Save", _no_log, footer=3)
     async def save_log(self) -> None:
         """Save the log, as filtered, to a file."""
         assert self.run

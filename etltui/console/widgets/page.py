@@ -95,12 +95,12 @@ class TabbedPage(Page):
                 await self.show_tab(tab)
             x -= len(label)
 
-    @action("tab", "Next tab", footer=False)
+    @action("tab", "Next tab", footer=0)
     async def next_tab(self) -> None:
         """Show the next tab."""
         await self._turn(1)
 
-    @action("shift+tab", "Previous tab", footer=False)
+    @action("shift+tab", "Previous tab", footer=0)
     async def previous_tab(self) -> None:
         """Show the previous tab."""
         await self._turn(-1)

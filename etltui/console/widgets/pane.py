@@ -8,7 +8,7 @@ from textual.app import ComposeResult
 from textual.widget import Widget
 
 from etltui.console.actions import action
-from etltui.console.widgets.canvas import Canvas, Cell, Ink, Line, host_of, inks, rule
+from etltui.console.widgets.canvas import Canvas, Cell, Ink, Line, host_of, inks, rule, width_of
 from etltui.console.widgets.grid import Column, Grid
 from etltui.model import wire
 from etltui.model.errors import EtlError
@@ -143,7 +143,9 @@ class ListPane(Pane, Generic[T]):
         yield Canvas(self.paint_rule)
 
     def paint_rule(self, width: int) -> list[Line]:
-        return [rule(self.filter_inks() or inks(self.remark()), Ink(self.position(), "muted"), width)]
+        typed, remark = self.filter_inks(), inks(self.remark())
+        left = [*typed, Ink("  " if typed and width_of(remark) else ""), *remark]
+        return [rule(left, Ink(self.position(), "muted"), width)]
 
     def position(self) -> str:
         grid = self.grid
@@ -197,7 +199,7 @@ class ListPane(Pane, Generic[T]):
         """The marked items, or else the one under the cursor."""
         return list(self.grid.marked.values()) or [self.item]
 
-    @action("/", "Filter")
+    @action("/", "Filter", footer=3)
     def filter_list(self) -> None:
         """Show only the rows that have the words you type."""
         self.typing = True
@@ -205,7 +207,7 @@ class ListPane(Pane, Generic[T]):
     def plain(self, item: T) -> list[str]:
         return ["".join(text for text, _ in inks(cell)).strip() for cell in self.cells(item)]
 
-    @action("y", "Copy", nothing_chosen, footer=False)
+    @action("y", "Copy", nothing_chosen, footer=0)
     def copy_rows(self) -> None:
         """Copy the row, or the marked rows, to the clipboard of your terminal."""
         self.app.copy_to_clipboard("\n".join("\t".join(self.plain(item)) for item in self.chosen))
@@ -213,7 +215,7 @@ class ListPane(Pane, Generic[T]):
             f"Sent {count(len(self.chosen), 'row')} to the clipboard. If your terminal ignores that, E saves a file."
         )
 
-    @action("E", "Export", nothing_chosen, footer=False)
+    @action("E", "Export", nothing_chosen, footer=0)
     async def export_list(self) -> None:
         """Save the whole list, as filtered, to a CSV file."""
         items = (await self.fetch(Window(filter=self.filter))).items
@@ -223,7 +225,7 @@ class ListPane(Pane, Generic[T]):
 
 
 class MarkablePane(ListPane[T]):
-    @action("space", "Mark", nothing_chosen, footer=False)
+    @action("space", "Mark", nothing_chosen, footer=0)
     def mark(self) -> None:
         """Mark the row, so that the next action takes all the marked ones. Esc drops the marks."""
         self.grid.toggle_mark()

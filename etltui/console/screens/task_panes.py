@@ -1,0 +1,142 @@
+"""What a task's page shows of its file and its sources."""
+
+import glob
+from collections.abc import Callable, Hashable, Sequence
+
+from textual.app import ComposeResult
+
+from etltui.console.actions import action
+from etltui.console.screens import cells
+from etltui.console.widgets.canvas import Cell, Ink, Line, labelled, rule
+from etltui.console.widgets.dialogs import Prompt
+from etltui.console.widgets.grid import Column
+from etltui.console.widgets.pane import ListPane, MarkablePane, Pane, nothing_chosen
+from etltui.console.widgets.scroller import Scroller
+from etltui.model import requests as r
+from etltui.model import wire
+from etltui.model.runs import Lastcounter, SourceFile, TaskDetail
+from etltui.model.tables import Page, Window, page_of
+
+
+class TaskPane(Pane):
+    """Loads again when its task starts or ends a run."""
+
+    topics = ("tasks",)
+
+    def __init__(self, task: str) -> None:
+        super().__init__()
+        self.task_name = task
+
+    def hear(self, event: wire.Event) -> None:
+        if isinstance(event, wire.RunChanged) and event.run.task == self.task_name:
+            self.reload()
+        super().hear(event)
+
+
+class SummaryPane(TaskPane):
+    def __init__(self, task: str) -> None:
+        super().__init__(task)
+        self.detail: TaskDetail | None = None
+        self._text = Scroller(self._paint)
+
+    def compose(self) -> ComposeResult:
+        yield self._text
+
+    async def load(self, what: set[str]) -> None:
+        self.detail = await self.host.call(r.ShowTask(self.task_name))
+
+    def navigate(self, key: str) -> bool:
+        return self._text.navigate(key)
+
+    def _paint(self, width: int) -> list[Line]:
+        if not (detail := self.detail):
+            return []
+        facts = [
+            (label, Ink(str(value), "error" * (label == "Error"))) for label, value in detail.facts().items() if value
+        ]
+        wrong = detail.task.error and detail.task.error.line
+        lines = [*labelled(facts[1:], width), rule(Ink(detail.file, "bold"), "", width)]
+        for n, text in enumerate(detail.text.splitlines()[:1000], 1):
+            role = "error bold" if n == wrong else "muted" if text.lstrip().startswith("#") else ""
+            lines.append([Ink(f"{'›' if n == wrong else ' '}{n:>3} ", "muted"), Ink(text, role)])
+        return lines
+
+
+class FilesPane(TaskPane, MarkablePane[SourceFile]):
+    columns = (
+        Column("File", flex=True),
+        Column("State"),
+        Column("Bytes", right=True),
+        Column("Rows", right=True),
+        Column("Run", right=True),
+    )
+    noun = "file"
+    empty_text = "No file matches this task's source yet."
+
+    def hear(self, event: wire.Event) -> None:
+        if not (isinstance(event, wire.RunChanged) and event.run.active):
+            super().hear(event)
+
+    async def fetch(self, window: Window) -> Page[SourceFile]:
+        return await self.host.call(r.ListFiles(self.task_name, window=window))
+
+    def key(self, item: SourceFile) -> Hashable:
+        return item.file
+
+    def cells(self, item: SourceFile) -> Sequence[Cell]:
+        state = Ink(item.state, {"pending": "warning", "loaded": "ok"}.get(item.state, "muted"))
+        return [item.file, state, cells.number(item.size), cells.number(item.rows), str(item.run or "")]
+
+    async def _mark_files(self, request: Callable[[str, str], r.Edit]) -> None:
+        files = self.chosen
+        self.grid.marked.clear()
+        for file in files:
+            await self.host.edit(request(self.task_name, glob.escape(file.file)))
+
+    @action("S", "Skip file", nothing_chosen, changes=True)
+    async def skip_file(self) -> None:
+        """Leave a pending file out, until it changes."""
+        await self._mark_files(r.SkipFiles)
+
+    @action("A", "Load again", nothing_chosen, changes=True)
+    async def retry_file(self) -> None:
+        """Make a loaded or skipped file pending again. No row is stored twice."""
+        await self._mark_files(r.RetryFiles)
+
+
+def _counts_nothing(pane: "LastcounterPane") -> str | None:
+    return None if pane.item.column else "This source keeps no lastcounter"
+
+
+class LastcounterPane(TaskPane, ListPane[Lastcounter]):
+    columns = (
+        Column("Source"),
+        Column("Counts"),
+        Column("Lastcounter", flex=True),
+        Column("Moved"),
+        Column("Last result"),
+    )
+    noun = "source"
+
+    async def fetch(self, window: Window) -> Page[Lastcounter]:
+        return page_of(await self.host.call(r.ListLastcounters(self.task_name)), window, str)
+
+    def key(self, item: Lastcounter) -> Hashable:
+        return item.source
+
+    def cells(self, item: Lastcounter) -> Sequence[Cell]:
+        value = item.value or Ink("not started" if item.column else "it keeps none", "muted")
+        source = item.source or Ink("the source", "muted")
+        return [source, item.column or "", value, cells.when(item.updated_at), cells.exit_of(item.last_exit)]
+
+    @action("enter", "Set", nothing_chosen, _counts_nothing, changes=True)
+    async def set_lastcounter(self) -> None:
+        """Set the lastcounter, after showing what will be read again or skipped."""
+        item = self.item
+        value = await self.host.ask(Prompt(f"Set the lastcounter ({item.column}) to", item.value or "", keep=True))
+        await self.host.edit(r.SetLastcounter(self.task_name, value, item.source), "Set")
+
+    @action("Z", "Reset", nothing_chosen, _counts_nothing, changes=True)
+    async def reset_lastcounter(self) -> None:
+        """Take the lastcounter back to the start, after showing what will be read again."""
+        await self.host.edit(r.SetLastcounter(self.task_name, None, self.item.source), "Reset")
