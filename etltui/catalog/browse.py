@@ -1,16 +1,13 @@
-"""Reading the catalog: lists, one entity in full, its charts, and the domain tree."""
+"""Reading the catalog: lists, one entity in full, and its charts."""
 
-from collections import defaultdict
-
-from etltui.model.catalog import DomainNode, Entity, EntityDetail, Identity, Lookup, Point, Series
+from etltui.catalog.hierarchy import OPEN_LINKS, below
+from etltui.model.catalog import Entity, EntityDetail, Identity, Lookup, Point, Series
 from etltui.model.errors import EtlError
 from etltui.model.requests import GetChart, ListEntities
 from etltui.model.tables import Page, Window
 from etltui.warehouse import paging, targets, views
 from etltui.warehouse.db import Db
 from etltui.warehouse.sql import among, literal
-
-_OPEN_LINKS = "(FROM etl.hierarchy WHERE valid_to IS NULL)"
 
 _ENTITIES = f"""
     SELECT e.*, coalesce(tasks, []) AS tasks, coalesce(domains, []) AS domains, known_as FROM etl.entities e
@@ -21,7 +18,7 @@ _ENTITIES = f"""
     ) USING (id)
     LEFT JOIN (
         SELECT child_id AS id, list_sort(list_distinct(list(p.name))) AS domains
-        FROM {_OPEN_LINKS} JOIN state.entities p ON p.id = parent_id GROUP BY child_id
+        FROM {OPEN_LINKS} JOIN state.entities p ON p.id = parent_id GROUP BY child_id
     ) USING (id)
 """
 
@@ -34,10 +31,9 @@ _LOOKUPS = """
 
 def living(db: Db, entities: list[int]) -> dict[int, tuple[str, str]]:
     """The name and type of each. Raises for one that is gone, saying where it went."""
-    found = db.rows(
-        "SELECT id, name, type, merged_into FROM state.entities WHERE alive AND id IN (SELECT unnest(?::BIGINT[]))",
-        entities,
-    )
+    if not entities:
+        raise EtlError("Choose at least one entity", usage=True)
+    found = db.rows(f"SELECT id, name, type, merged_into FROM state.entities WHERE alive AND {among('id', entities)}")
     for number, name, _, survivor in found:
         if survivor:
             change, who = db.row(f"""
@@ -51,16 +47,6 @@ def living(db: Db, entities: list[int]) -> dict[int, tuple[str, str]]:
         if number not in named:
             raise EtlError(f"There is no entity {number}", "List them with: etltui entity list", usage=True)
     return named
-
-
-def below(domain: int) -> str:
-    """A query of the ids of everything under a domain, at any depth."""
-    return f"""
-        WITH RECURSIVE below(id) AS (
-            SELECT child_id FROM {_OPEN_LINKS} WHERE parent_id = {domain}
-            UNION SELECT child_id FROM {_OPEN_LINKS} JOIN below ON parent_id = below.id
-        ) FROM below
-    """
 
 
 def entities(db: Db, request: ListEntities) -> Page[Entity]:
@@ -131,33 +117,3 @@ def chart(db: Db, request: GetChart) -> list[Point]:
         *(request.metric, request.subobject, request.start, request.end, request.points),
     )
     return [Point(*row) for row in rows]
-
-
-def domains(db: Db) -> list[DomainNode]:
-    names = dict(
-        db.rows(
-            "SELECT id, name FROM etl.entities WHERE type = 'domain' AND status <> 'dismissed' ORDER BY lower(name), id"
-        )
-    )
-    members = dict(db.rows(f"SELECT parent_id, count(DISTINCT child_id) FROM {_OPEN_LINKS} GROUP BY ALL"))
-    parents = defaultdict(set)
-    for parent, child in db.rows(
-        f"SELECT parent_id, child_id FROM {_OPEN_LINKS} WHERE {among('child_id', list(names))}"
-    ):
-        if parent in names:
-            parents[child].add(parent)
-    children = defaultdict(list)
-    for domain in names:
-        for parent in parents[domain] or [None]:
-            children[parent].append(domain)
-    tree: list[DomainNode] = []
-    shown: set[int] = set()
-    # A domain with two parents is listed under both, and opened under the first.
-    waiting = [(domain, 0) for domain in reversed(children[None])]
-    while waiting:
-        domain, depth = waiting.pop()
-        tree.append(DomainNode(domain, names[domain], depth, members.get(domain, 0)))
-        if domain not in shown:
-            shown.add(domain)
-            waiting += [(child, depth + 1) for child in reversed(children[domain])]
-    return tree

@@ -2,7 +2,6 @@
 
 from etltui.catalog import browse, placing
 from etltui.catalog.identities import roles
-from etltui.catalog.matching import catalog_tasks
 from etltui.catalog.values import comparable, identifying
 from etltui.model.catalog import Effect
 from etltui.model.errors import EtlError, suggest
@@ -22,6 +21,21 @@ IDENTITY_VALUES = f"""(
 )"""
 
 
+def unsettle(journal: Journal, entries: str) -> None:
+    """Has the identities that some entries bear on matched again at their next load. `entries` gives their ids."""
+    journal.set("identities", "stale", f"SELECT id, true FROM ({_decided_by(entries)})")
+
+
+def _decided_by(entries: str) -> str:
+    """A query of identities. Those of other tasks are not among them: each task answers to its own entries first."""
+    return f"""
+        SELECT DISTINCT v.id FROM {IDENTITY_VALUES} v JOIN (
+            SELECT task, field, comparable, e.type FROM state.lookups l JOIN state.entities e ON e.id = l.entity
+            WHERE l.id IN ({entries})
+        ) USING (task, type, field, comparable)
+    """
+
+
 def add(db: Db, task: Task, task_id: int, field: str, value: str, entity: int) -> Proposal:
     name, kind = browse.living(db, [entity])[entity]
     field = field.strip().lower()
@@ -39,9 +53,10 @@ def add(db: Db, task: Task, task_id: int, field: str, value: str, entity: int) -
     same = f"field = {literal(field)} AND comparable = {literal(compared)}"
     of_kind = f"entity IN (SELECT id FROM state.entities WHERE type = '{kind}')"
     replaced = f"alive AND task = {task_id} AND {same} AND {of_kind}"
-    decided = f"FROM {IDENTITY_VALUES} WHERE {same} AND type = '{kind}' AND task IN ({catalog_tasks(task_id)})"
     elsewhere = db.value(f"SELECT count(*) FROM state.lookups WHERE {replaced} AND entity <> {entity}")
-    moving = db.values(f"SELECT id {decided} AND task = {task_id} AND entity <> {entity}")
+    moving = db.values(
+        f"SELECT id FROM {IDENTITY_VALUES} WHERE {same} AND type = '{kind}' AND task = {task_id} AND entity <> {entity}"
+    )
     notes = []
     if moving:
         rows = count(sum(browse.rows_by_identity(db, moving).values()), "row")
@@ -54,11 +69,12 @@ def add(db: Db, task: Task, task_id: int, field: str, value: str, entity: int) -
     def apply(journal: Journal) -> None:
         journal.remove("lookups", replaced)
         entry = "SELECT ? AS task, ? AS field, ? AS value, ? AS comparable, ? AS entity"
-        journal.add("lookups", entry, task_id, field, value, compared, entity)
-        journal.set("identities", "stale", f"SELECT id, true {decided}")
+        (added,) = journal.add("lookups", entry, task_id, field, value, compared, entity)
+        unsettle(journal, str(added))
 
     counts = {"entries replaced": elsewhere} if elsewhere else {}
-    return Proposal("add lookup", Effect(f"For {task.name}, {field} '{value}' is {name}", counts, notes), apply)
+    effect = Effect(f"For {task.name}, {field} '{value}' is {name}", counts, notes)
+    return Proposal("add lookup", effect, apply, premise=db.values(f"SELECT id FROM state.lookups WHERE {replaced}"))
 
 
 def delete(db: Db, chosen: list[int], *, all_tasks: bool, dismiss: bool) -> Proposal:
@@ -68,22 +84,19 @@ def delete(db: Db, chosen: list[int], *, all_tasks: bool, dismiss: bool) -> Prop
     for missing in set(chosen) - {row[0] for row in found}:
         raise EtlError(f"There is no lookup entry {missing}", "List them with: etltui lookup list", usage=True)
     entities = sorted({row[1] for row in found})
-    doomed = (
-        db.values(f"SELECT id FROM state.lookups WHERE alive AND {among('entity', entities)} ORDER BY id")
-        if all_tasks
-        else chosen
-    )
-    decided = db.values(f"""
-        SELECT DISTINCT v.id FROM {IDENTITY_VALUES} v JOIN state.lookups l USING (entity, field, comparable)
-        WHERE {among("l.id", doomed)} AND l.task = v.task
-    """)
-    counts = {"entries deleted": len(doomed), "source identities to be matched again": len(decided)}
+    if not found:
+        raise EtlError("Choose at least one lookup entry", usage=True)
+    which = among("entity", entities) if all_tasks else among("id", chosen)
+    doomed = db.values(f"SELECT id FROM state.lookups WHERE alive AND {which} ORDER BY id")
+    entries = f"SELECT id FROM state.lookups WHERE {among('id', doomed)}"
+    decided = db.value(f"SELECT count(*) FROM ({_decided_by(entries)})")
+    counts = {"entries deleted": len(doomed), "source identities to be matched again": decided}
     notes = ["No row is deleted. At its next load each identity is matched again, and its rows follow it."]
     dismissed: list[int] = []
     if dismiss:
         fed_by_others = db.values(f"""
-            SELECT DISTINCT entity FROM state.identities i WHERE {among("entity", entities)}
-            AND NOT EXISTS (FROM state.lookups l WHERE {among("l.id", chosen)} AND l.task = i.task AND l.entity = i.entity)
+            SELECT DISTINCT entity FROM state.identities WHERE {among("entity", entities)}
+            AND (task, entity) NOT IN (SELECT (task, entity) FROM state.lookups WHERE {among("id", chosen)})
         """)
         dismissed = sorted(set(entities) - set(fed_by_others))
         counts["entities dismissed"] = len(dismissed)
@@ -93,7 +106,7 @@ def delete(db: Db, chosen: list[int], *, all_tasks: bool, dismiss: bool) -> Prop
 
     def apply(journal: Journal) -> None:
         journal.remove("lookups", among("id", doomed))
-        journal.set("identities", "stale", f"SELECT id, true FROM state.identities WHERE {among('id', decided)}")
+        unsettle(journal, entries)
         placing.dismiss_now(journal, dismissed)
 
     what = some([f"{field} '{value}'" for _, _, _, field, value in found])

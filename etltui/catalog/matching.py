@@ -1,7 +1,7 @@
 """Decides which entity each new source identity is, by the lookup entries of its task's catalog.
 
-The result is the one that taking them in turn would give, those with most strong values first. It is reached in
-rounds, each set-based: all that match are settled, then all that cannot match an earlier one become entities.
+The result is the one that taking them in turn would give. It is reached in rounds, each set-based: a round settles
+all the identities that no earlier, open one can sway or be swayed by.
 """
 
 from etltui.catalog.values import comparable
@@ -9,6 +9,8 @@ from etltui.warehouse import ids
 from etltui.warehouse.db import Db, now
 
 _NAME_RANK = 1000
+# An identity that matches several entities is queued against so many of them.
+_MOST_RIVALS = 20
 
 
 def catalog_tasks(task_id: int) -> str:
@@ -30,14 +32,13 @@ def match(db: Db, task_id: int, run: int) -> None:
         "_clues",
         f"""
         SELECT *, {comparable("value")} AS comparable FROM (
-            SELECT n, type, list_sort(list_transform(strong, lambda e: e.key)) AS fields,
+            SELECT n, type, entity AS present, list_transform(strong, lambda e: e.key) AS fields,
                    unnest(list_append(list_transform(strong, lambda e, i: {{field: e.key, value: e.value, rank: i}}),
                                       {{field: 'name', value: name, rank: {_NAME_RANK}}}), recursive := true)
             FROM _pending
         ) WHERE value IS NOT NULL
         """,
     )
-    db.view("_open_clues", "FROM _clues ANTI JOIN _decided USING (n)")
     db.view(
         "_entries",
         f"""
@@ -48,112 +49,135 @@ def match(db: Db, task_id: int, run: int) -> None:
     )
     while left:
         _find_candidates(db)
-        left -= _accept_matches(db) or _create_entities(db, run)
+        _find_waiting(db)
+        left -= _settle(db, run)
         _learn(db, task_id, run)
 
 
 def _find_candidates(db: Db) -> None:
     """For each open identity, the entities that its best clue leads to."""
     db.temp(
-        "_candidates",
+        "_open_clues",
         """
-        WITH named AS (
+        SELECT c.*, known IS NULL AS fresh FROM _clues c ANTI JOIN _decided USING (n)
+        LEFT JOIN (SELECT DISTINCT type, field, comparable, true AS known FROM _entries WHERE own)
+        USING (type, field, comparable)
+        """,
+    )
+    db.temp(
+        "_candidates",
+        f"""
+        WITH strong_fields AS (
+            SELECT entity, list_sort(list(DISTINCT field)) AS has FROM _entries WHERE field <> 'name' GROUP BY entity
+        ), named AS (
             -- Grouped first, so that thousands of hosts with one name cost no more than one.
-            SELECT type, field, comparable, own, coalesce(has, []) AS has, list(entity) AS entities, min(task) AS task,
-                   bool_or(by_hand) AS by_hand
+            SELECT type, field, comparable, own, coalesce(has, []) AS has, list(DISTINCT entity) AS entities,
+                   min(task) AS task, bool_or(by_hand) AS by_hand
             FROM (FROM _entries SEMI JOIN _open_clues USING (type, field, comparable))
-            LEFT JOIN (
-                SELECT entity, list_sort(list(DISTINCT field)) AS has FROM _entries WHERE field <> 'name' GROUP BY entity
-            ) USING (entity)
-            GROUP BY ALL
+            LEFT JOIN strong_fields USING (entity) GROUP BY ALL
         ), hits AS (
             -- No strong value matched if it came to the name, so a strong field that both have must differ.
-            SELECT n, field, value, task, by_hand, entities FROM _open_clues JOIN named USING (type, field, comparable)
+            SELECT n, field, value, comparable, task, by_hand, has, present,
+                   if(present IN entities, [present], entities[:{_MOST_RIVALS}]) AS entities
+            FROM _open_clues JOIN named USING (type, field, comparable)
             WHERE field <> 'name' OR NOT list_has_any(fields, has)
             QUALIFY rank() OVER (PARTITION BY n ORDER BY rank, NOT own) = 1
-        )
-        SELECT n, field, value, task, by_hand, if(p.entity IN entities, [p.entity], entities) AS entities,
-               field = 'name' AND len(p.strong) > 0 AS adds_strong
-        FROM (
-            SELECT n, field, value, min(task) AS task, bool_or(by_hand) AS by_hand,
-                   list_sort(list_distinct(flatten(list(entities)))) AS entities
+        ), best AS (
+            SELECT n, field, value, comparable, present, min(task) AS task, bool_or(by_hand) AS by_hand,
+                   list_sort(list_distinct(flatten(list(entities)))) AS entities, min(has) AS has
             FROM hits GROUP BY ALL
-        ) JOIN _pending p USING (n)
-        """,
-    )
-
-
-def _accept_matches(db: Db) -> int:
-    """Of those that would give one entity its strong values, only the first goes now: the rest may then differ."""
-    return db.temp(
-        "_round",
-        """
-        SELECT n, entities[1] AS entity, false AS created,
-               field || ' ''' || value || ''' is in the lookup entries of ' || t.name
-                   || if(by_hand, ', added by hand', '') AS reason
-        FROM _candidates c JOIN state.tasks t ON t.id = c.task WHERE len(entities) = 1
-        QUALIFY NOT adds_strong OR row_number() OVER (PARTITION BY entities[1] ORDER BY adds_strong, n) = 1
-        """,
-    )
-
-
-def _create_entities(db: Db, run: int) -> int:
-    created = db.temp(
-        "_founders",
-        """
-        WITH firsts AS (SELECT type, field, comparable, fields, min(n) AS first FROM _open_clues GROUP BY ALL),
-        waiting AS (
-            SELECT n FROM _open_clues c JOIN firsts f USING (type, field, comparable)
-            WHERE first < n AND (field <> 'name' OR NOT list_has_any(c.fields, f.fields))
-        ), taken AS (
-            SELECT n, value FROM _open_clues SEMI JOIN _entries USING (type, field, comparable) WHERE field = 'name'
         )
-        SELECT n, type, coalesce(name, strong[1].value) AS name, c.entities AS rivals,
-               CASE WHEN c.entities IS NOT NULL
-                    THEN c.field || ' ''' || c.value || ''' matches ' || len(c.entities) || ' entities, so none was chosen'
-                    WHEN taken.n IS NOT NULL THEN 'the name ''' || name || ''' is known, but a strong field differs'
-                    ELSE 'no lookup entry has ' || array_to_string(list_append(
-                        list_transform(strong, lambda e: e.key || ' ''' || e.value || ''''), 'name ''' || name || ''''
-                    ), ' or ') END AS reason,
-               keep, count(*) FILTER (keep IS NULL) OVER (ORDER BY n) - 1 AS position
-        FROM _pending ANTI JOIN _decided USING (n) ANTI JOIN waiting USING (n)
-        LEFT JOIN _candidates c USING (n) LEFT JOIN taken USING (n)
+        SELECT * EXCLUDE (has, present) REPLACE (if(present IN entities, [present], entities) AS entities),
+               n IN (
+                   SELECT n FROM _open_clues c JOIN best b USING (n)
+                   WHERE fresh AND c.field <> 'name' AND (c.field NOT IN has OR len(entities) > 1)
+               ) AS adds_field
+        FROM best
         """,
     )
-    first = ids.reserve(db, "entities", db.value("SELECT count(*) FROM _founders WHERE keep IS NULL"))
-    entity = f"coalesce(keep, {first} + position)::INTEGER"
-    db.temp("_round", f"SELECT n, {entity} AS entity, true AS created, reason FROM _founders")
-    db.run(
+
+
+def _find_waiting(db: Db) -> None:
+    """An identity waits for an earlier one if what either would teach the catalog bears on the other."""
+    db.temp(
+        "_waiting",
+        """
+        -- Both have a strong value that the task is about to learn.
+        SELECT n FROM _open_clues WHERE fresh AND field <> 'name'
+        QUALIFY n > min(n) OVER (PARTITION BY type, field, comparable)
+        UNION
+        -- Both have one name. If they lead with the same strong field, that keeps them apart or joins them.
+        SELECT n FROM _open_clues c JOIN (
+            SELECT type, comparable, fields[1] AS lead, min(n) AS first FROM _open_clues WHERE field = 'name' GROUP BY ALL
+        ) USING (type, comparable)
+        WHERE field = 'name' AND first < n AND lead IS DISTINCT FROM fields[1]
+        UNION
+        -- Both aim at one entity, which may gain a strong field and from then on refuse a match by name.
+        SELECT n FROM (
+            SELECT n, adds_field, unnest(entities) AS entity, if(len(entities) > 1, comparable, NULL) AS torn_by
+            FROM _candidates
+        )
+        QUALIFY adds_field AND min(n) OVER (PARTITION BY entity)
+                               < if(torn_by IS NULL, n, min(n) OVER (PARTITION BY entity, torn_by))
+        """,
+    )
+
+
+def _settle(db: Db, run: int) -> int:
+    """Fills `_round`, and makes its new entities."""
+    first = ids.last(db, "entities")
+    settled = db.temp(
+        "_round",
         f"""
-        INSERT INTO state.entities
-        SELECT {entity}, type, name, false, false, ?, NULL, ?, true FROM _founders WHERE keep IS NULL ORDER BY position
+        WITH taken AS (
+            SELECT n FROM _open_clues SEMI JOIN _entries USING (type, field, comparable) WHERE field = 'name'
+        ), ready AS (
+            SELECT n, p.type, coalesce(p.name, strong[1].value) AS name, keep, entities, c.field AS deciding,
+                   len(entities) IS DISTINCT FROM 1 AS created, c.field || ' ''' || c.value || '''' AS clue,
+                   CASE WHEN NOT created
+                        THEN clue || ' is in the lookup entries of ' || t.name || if(by_hand, ', added by hand', '')
+                        WHEN entities IS NOT NULL THEN clue || ' matches several entities, so none was chosen'
+                        WHEN taken.n IS NOT NULL THEN 'the name ''' || p.name || ''' is known, but a strong field differs'
+                        ELSE 'no lookup entry has ' || array_to_string(list_append(
+                            list_transform(strong, lambda e: e.key || ' ''' || e.value || ''''),
+                            'name ''' || p.name || ''''
+                        ), ' or ') END AS reason
+            FROM _pending p ANTI JOIN _decided USING (n) ANTI JOIN _waiting USING (n)
+            LEFT JOIN _candidates c USING (n) LEFT JOIN taken USING (n) LEFT JOIN state.tasks t ON t.id = c.task
+        )
+        SELECT *, if(created, coalesce(keep, {first} + count(*) FILTER (created AND keep IS NULL) OVER (ORDER BY n)),
+                     entities[1])::INTEGER AS entity
+        FROM ready
         """,
-        now(),
-        run,
     )
-    suspects = f"SELECT unnest(rivals[:20]) AS a, {entity} AS b, 'suspect' AS verdict, reason FROM _founders"
+    new = "SELECT type, name, false AS renamed, false AS dismissed, ?::TIMESTAMP AS discovered_at FROM _round"
+    _insert(db, "entities", f"{new} WHERE entity > {first} ORDER BY entity", run, now())
+    suspects = "SELECT unnest(entities) AS a, entity AS b, 'suspect' AS verdict, reason FROM _round WHERE created"
     _insert(db, "pairs", f"FROM ({suspects}) ORDER BY b, a", run)
-    return created
+    db.run("INSERT INTO _decided SELECT n, entity, created, reason FROM _round")
+    return settled
 
 
 def _learn(db: Db, task_id: int, run: int) -> None:
-    """Gives the task its own entry for each value of the identities just settled, so that it depends on no other."""
-    db.run("INSERT INTO _decided FROM _round")
+    """Gives the task its own entry for each value of the identities just settled, so that it depends on no other.
+
+    A name may stand for several entities, unless a user said which. A strong value keeps to the one that it has.
+    """
     _insert(
         db,
         "lookups",
         f"""
         SELECT {task_id} AS task, field, arg_min(value, n) AS value, comparable, r.entity
-        FROM _clues c JOIN _round r USING (n)
-        WHERE created OR NOT EXISTS (
-            FROM _entries x WHERE x.own AND x.type = c.type AND x.field = c.field AND x.comparable = c.comparable
-                              AND (x.entity = r.entity OR x.by_hand OR c.field <> 'name')
-        )
+        FROM _open_clues c JOIN _round r USING (n)
+        WHERE fresh OR (created AND field = deciding) OR (field = 'name' AND NOT EXISTS (
+            FROM _entries x WHERE x.own AND x.type = c.type AND x.field = 'name' AND x.comparable = c.comparable
+                              AND (x.entity = r.entity OR (x.by_hand AND NOT created))
+        ))
         GROUP BY ALL ORDER BY entity, field, comparable
         """,
         run,
     )
 
 
-def _insert(db: Db, table: str, rows: str, run: int) -> None:
-    ids.insert(db, table, f"SELECT *, {run} AS run FROM ({rows})")
+def _insert(db: Db, table: str, rows: str, run: int, *params: object) -> None:
+    ids.insert(db, table, f"SELECT *, {run} AS run FROM ({rows})", *params)

@@ -1,6 +1,6 @@
 """Renaming entities, moving them between domains, and dismissing them."""
 
-from etltui.catalog import browse
+from etltui.catalog import browse, hierarchy
 from etltui.model.catalog import Effect
 from etltui.model.errors import EtlError
 from etltui.model.text import some
@@ -18,9 +18,17 @@ def _checked(name: str) -> str:
     return name.strip()
 
 
+def create(journal: Journal, kind: str, name: str, *, renamed: bool) -> int:
+    """An entity that a change makes, and no run."""
+    row = "SELECT ? AS type, ? AS name, ? AS renamed, false AS dismissed, ?::TIMESTAMP AS discovered_at"
+    return journal.add("entities", row, kind, name, renamed, now())[0]
+
+
 def rename(db: Db, entity: int, name: str) -> Proposal:
     old, kind = browse.living(db, [entity])[entity]
     name = _checked(name)
+    if name == old:
+        return Proposal("rename", Effect(f"It is already called {name}"), empty=True)
     namesakes = "SELECT id FROM etl.entities WHERE lower(name) = lower(?) AND type = ? AND id <> ? LIMIT 1"
     notes = [f"Entity {other} has that name too." for other in db.values(namesakes, name, kind, entity)]
 
@@ -43,9 +51,8 @@ def move(db: Db, entities: list[int], domain: int | str | None) -> Proposal:
         label, kind = browse.living(db, [parent])[parent]
         if kind != "domain":
             raise EtlError(f"{label} is a {kind}, not a domain", usage=True)
-        for entity in db.values(f"SELECT id FROM state.entities WHERE {among('id', entities)} AND type = 'domain'"):
-            if parent == entity or parent in db.values(browse.below(entity)):
-                raise EtlError(f"That would make a cycle: {label} would be inside itself", usage=True)
+        if not hierarchy.holders(db, parent).isdisjoint(entities):
+            raise EtlError(f"That would make a cycle: {label} would be inside itself", usage=True)
     elif domain is not None:
         label = _checked(str(domain))
         notes.append(f"There was no domain {label}; this makes it.")
@@ -53,20 +60,15 @@ def move(db: Db, entities: list[int], domain: int | str | None) -> Proposal:
     def apply(journal: Journal) -> None:
         target = parent
         if domain is not None and not parent:
-            new = (
-                "SELECT 'domain' AS type, ? AS name, true AS renamed, false AS dismissed, ?::TIMESTAMP AS discovered_at"
-            )
-            (target,) = journal.add("entities", new, label, now())
+            target = create(journal, "domain", label, renamed=True)
         _place(journal, among("id", entities), target)
         if target:
-            journal.set(
-                "entities",
-                "dismissed",
-                f"SELECT id, false FROM state.entities WHERE {among('id', [*entities, target])}",
-            )
+            back = among("id", [*entities, target])
+            journal.set("entities", "dismissed", f"SELECT id, false FROM state.entities WHERE {back}")
 
     summary = f"Take {names} out of all domains" if domain is None else f"Move {names} to {label}"
-    return Proposal("move", Effect(summary, {"entities moved": len(set(entities))}, notes), apply)
+    moves = db.value(f"SELECT max(id) FROM state.placements WHERE alive AND {among('child', entities)}")
+    return Proposal("move", Effect(summary, {"entities moved": len(set(entities))}, notes), apply, premise=moves)
 
 
 def _find_domain(db: Db, domain: int | str | None) -> int | None:

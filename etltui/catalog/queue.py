@@ -1,66 +1,96 @@
 """The queue of likely duplicates, kept between requests so that clearing it one by one never waits for the finder."""
 
+import itertools
 import threading
+from collections import defaultdict
 
-from etltui.catalog.duplicates import Group, find_groups
+import msgspec
+
+from etltui.catalog.duplicates import find_groups
 from etltui.model.catalog import Duplicates
 from etltui.warehouse.db import Db
-from etltui.warehouse.sql import among
 
-# What runs have done to the catalog, and the last change that was not a verdict on the queue itself.
-_VERSION = """
+# It moves when a run adds or alters a source identity.
+_LOADED = """
     SELECT (SELECT count(*) || ' ' || coalesce(max(id), 0) FROM state.identities),
-           (SELECT count(run) FROM state.journal),
-           (SELECT max(id) FROM state.changes WHERE kind NOT IN ('merge', 'distinct')),
-           (SELECT max(id) FROM state.changes)
+           (SELECT count(run) || ' ' || coalesce(max(run), 0) FROM state.journal)
+"""
+
+# A change after $1 that may bring up other groups: all but verdicts, moves, and undoing those that came after $1.
+_UNFORESEEN = """
+    SELECT id FROM state.changes WHERE id > $1 AND kind NOT IN ('merge', 'distinct', 'mode', 'move', 'undo')
+    UNION ALL
+    SELECT id FROM state.journal WHERE change > $1
+    AND ((tbl = 'changes' AND id <= $1) OR col = 'dismissed' OR (tbl = 'entities' AND col = 'alive'))
+    LIMIT 1
 """
 
 
 class Queue:
     def __init__(self) -> None:
         self._finding = threading.Lock()
-        self._version: tuple[object, ...] = ()
-        self._groups: list[Group] = []
+        # The state of the warehouse at the last search, and what that found.
+        self._loaded: tuple[str, ...] = ()
+        self._change = 0
+        self._groups: list[Duplicates] = []
+        self._positions: dict[int, list[int]] = {}
 
     def get(self, db: Db, *, exact: bool = False) -> list[Duplicates]:
-        """Surest first. Unless `exact`, groups settled since the last search are just left out."""
+        """Surest first. Unless `exact`, verdicts since the last search only thin out what it found."""
         with self._finding:
-            version = db.row(_VERSION)
-            groups: list[Group] | None = self._groups
-            if version != self._version:
-                groups = None if exact or version[:3] != self._version[:3] else self._unsettled(db)
-            if groups is None:
-                groups = self._groups = find_groups(db)
-                self._version = version
-        members = among("id", [entity for group in groups for entity in group.entities])
-        about = {row[0]: row for row in db.rows(f"SELECT id, name, renamed FROM state.entities WHERE {members}")}
-        return [
-            Duplicates(
-                group.entities,
-                group.confidence,
-                group.reasons,
-                [about[entity][1] for entity in group.entities],
-                # The one renamed by hand, else the oldest.
-                min(group.entities, key=lambda entity: (not about[entity][2], entity)),
-            )
-            for group in groups
-        ]
+            loaded, change = db.row(_LOADED), db.value("SELECT coalesce(max(id), 0) FROM state.changes")
+            if (loaded, change) == (self._loaded, self._change):
+                return self._groups
+            foreseen = loaded == self._loaded and change > self._change and not db.rows(_UNFORESEEN, self._change)
+            # An emptied queue is searched again: settling one group can clear the way for another.
+            if foreseen and not exact and (left := self._unsettled(db)):
+                return left
+            self._search(db)
+            self._loaded, self._change = loaded, change
+            return self._groups
 
-    def _unsettled(self, db: Db) -> list[Group] | None:
-        """None if a verdict covered part of a group only, or reached outside it."""
-        merged = dict(db.rows("SELECT id, merged_into FROM state.entities WHERE merged_into IS NOT NULL"))
-        survivors = db.values(
-            "SELECT DISTINCT after::INTEGER FROM state.journal WHERE col = 'merged_into' AND change > ?",
-            self._version[3] or 0,
+    def _search(self, db: Db) -> None:
+        found = find_groups(db)
+        names, renamed = {}, set()
+        for entity, name, by_hand in db.rows(
+            "SELECT id, name, renamed FROM state.entities WHERE id IN (SELECT unnest([a, b]) FROM _dup_pairs)"
+        ):
+            names[entity] = name
+            if by_hand:
+                renamed.add(entity)
+        self._groups, self._positions = [], defaultdict(list)
+        for position, group in enumerate(found):
+            members = group.entities
+            survivor = min(renamed.intersection(members) or members)
+            self._groups.append(
+                Duplicates(members, group.confidence, group.reasons, [names[entity] for entity in members], survivor)
+            )
+            for entity in members:
+                self._positions[entity].append(position)
+
+    def _unsettled(self, db: Db) -> list[Duplicates] | None:
+        """None if a verdict reached outside a group, or parted only some of it."""
+        since = f"SELECT id FROM state.journal WHERE change > {self._change}"
+        stood_alone = f"{since} AND col = 'merged_into' AND before IS NULL"
+        merged = dict(
+            db.rows(f"SELECT id, merged_into FROM state.entities WHERE merged_into > 0 AND id IN ({stood_alone})")
         )
-        grown = set(survivors)
-        apart = set(db.rows("SELECT least(a, b), greatest(a, b) FROM state.pairs WHERE alive AND verdict = 'distinct'"))
-        left = []
-        for group in self._groups:
-            pairs = [(a, b) for a in group.entities for b in group.entities if a < b]
-            if len({merged.get(entity, entity) for entity in group.entities}) == 1 or apart.issuperset(pairs):
-                continue
-            if any(entity in merged or entity in grown for entity in group.entities) or not apart.isdisjoint(pairs):
+        apart = set(db.rows(f"SELECT a, b FROM state.pairs WHERE alive AND id IN ({since} AND tbl = 'pairs')"))
+        became = defaultdict(set)
+        for entity, survivor in merged.items():
+            became[survivor].add(entity)
+        touched = {*merged, *became, *itertools.chain(*apart)}
+        groups: list[Duplicates | None] = list(self._groups)
+        for position in {position for entity in touched for position in self._positions.get(entity, [])}:
+            group = self._groups[position]
+            left = sorted({merged.get(entity, entity) for entity in group.entities})
+            pairs = list(itertools.combinations(left, 2))
+            if apart.issuperset(pairs):
+                groups[position] = None
+            elif apart.isdisjoint(pairs) and all({n, *became[n]}.issubset(group.entities) for n in left):
+                names = [name for entity, name in zip(group.entities, group.names, strict=True) if entity in left]
+                survivor = merged.get(group.survivor, group.survivor)
+                groups[position] = msgspec.structs.replace(group, entities=left, names=names, survivor=survivor)
+            else:
                 return None
-            left.append(group)
-        return left
+        return [group for group in groups if group]

@@ -23,7 +23,10 @@ def resolve(job: Job) -> Entities:
     pending = db.temp(
         "_pending",
         f"""
-        SELECT row_number() OVER (ORDER BY len(a.strong) DESC, who < 0, first_row) AS n,
+        -- The best identified go first, so that the others can find them.
+        SELECT row_number() OVER (
+                   ORDER BY len(a.strong) DESC, list_transform(a.strong, lambda e: e.key), who < 0, first_row
+               ) AS n,
                a.type, key, a.name, a.strong, i.id AS identity, i.entity, NULL::INTEGER AS keep
         FROM (FROM _arrived QUALIFY row_number() OVER (PARTITION BY key ORDER BY who DESC) = 1) a
         LEFT JOIN {mine} i USING (key) WHERE i.stale IS NOT false

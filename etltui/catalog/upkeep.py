@@ -43,15 +43,24 @@ def forget_run(db: Db, run: int, task_id: int, by: Journal) -> None:
         f"run = {run} OR (id IN (SELECT entity FROM _dropped) AND run IN (SELECT id FROM state.runs WHERE undone))"
     )
     db.run(f"UPDATE state.entities SET alive = false WHERE alive AND ({made_here}) AND {UNUSED}")
+    _release(by)
 
 
-# A condition on state.entities.
+# Conditions on state.entities.
 UNUSED = "id NOT IN (SELECT entity FROM state.identities UNION ALL SELECT entity FROM state.lookups WHERE alive)"
+LEFT_EMPTY = f"merged_into IS NULL AND {UNUSED}"
 
 
 def mend(journal: Journal) -> None:
     """After cells were put back: nothing may point at an entity that has since been merged away or removed."""
-    for table in ("identities", "lookups"):
-        merged = f"FROM state.{table} t JOIN state.entities e ON e.id = t.entity WHERE e.merged_into IS NOT NULL"
-        journal.set(table, "entity", f"SELECT t.id, e.merged_into {merged}")
+    for table, column in (("entities", "merged_into"), ("identities", "entity"), ("lookups", "entity")):
+        merged = f"FROM state.{table} t JOIN state.entities e ON e.id = t.{column} WHERE e.merged_into IS NOT NULL"
+        journal.set(table, column, f"SELECT t.id, e.merged_into {merged}")
     journal.set("entities", "alive", f"SELECT id, true FROM state.entities WHERE NOT alive AND NOT {UNUSED}")
+    _release(journal)
+
+
+def _release(journal: Journal) -> None:
+    """What was merged into an entity that is now gone stands alone again."""
+    orphans = "FROM state.entities WHERE alive AND merged_into IN (SELECT id FROM state.entities WHERE NOT alive)"
+    journal.set("entities", "merged_into", f"SELECT id, NULL::INTEGER {orphans}")

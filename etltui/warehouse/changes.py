@@ -4,6 +4,7 @@ import os
 import zlib
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from pathlib import Path
 
 import msgspec
 
@@ -45,16 +46,13 @@ class Proposal:
 
 def apply(db: Db, proposal: Proposal, who: str, token: str | None) -> Effect:
     """Call it in the transaction that made the proposal, under the write lock; and `write_files` after it."""
-    if token and token != proposal.preview.token:
+    if token is not None and token != proposal.preview.token:
         last = db.rows("SELECT id, who, summary FROM state.changes ORDER BY id DESC LIMIT 1")
         latest = "The latest change is {}, by {}: {}.".format(*last[0]) if last else ""
         raise EtlError("Someone else got there first, so nothing was changed", f"{latest} Look again.".strip())
     change = ids.reserve(db, "changes")
     db.run(
-        """
-        INSERT INTO state.changes
-        VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, NULL)
-        """,
+        "INSERT INTO state.changes VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, NULL)",
         *(change, now(), who, proposal.kind, proposal.effect.summary),
         *(ids.last(db, "identities"), ids.last(db, "lookups")),
         *(msgspec.json.encode(proposal.file_edits).decode(), not proposal.file_edits, proposal.effect.undoable),
@@ -64,31 +62,52 @@ def apply(db: Db, proposal: Proposal, who: str, token: str | None) -> Effect:
 
 
 def text_of(workspace: Workspace, file: str) -> str | None:
-    """Task files are UTF-8 or, as Windows may save them, UTF-16."""
+    """Task files are UTF-8 or, as Windows may save them, UTF-16 or cp1252. They are written back as UTF-8."""
     path = workspace.root / file
     if not path.is_file():
         return None
     data = path.read_bytes()
-    return data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig", errors="replace")
+    try:
+        return data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
+    except UnicodeDecodeError:
+        return data.decode("cp1252", errors="replace")
+
+
+def rehearse_files(workspace: Workspace, edits: list[FileEdit]) -> None:
+    """Raises, while the change can still be dropped, if a folder is read-only or the disk is full."""
+    for edit in edits:
+        try:
+            _draft(workspace.root / edit.file, edit.after or "").unlink()
+        except OSError as error:
+            raise EtlError(f"cannot be written: {error.strerror}", "Nothing was changed.", file=edit.file) from None
 
 
 def write_files(db: Db, workspace: Workspace) -> None:
     """Carries out the file edits of committed changes, also those that a crash left undone."""
     for change, edits in db.rows("SELECT id, file_edits FROM state.changes WHERE NOT files_written ORDER BY id"):
-        for edit in msgspec.json.decode(edits, type=list[FileEdit]):
+        # Removals go first: on macOS, web.yaml and Web.yaml are one file.
+        for edit in sorted(msgspec.json.decode(edits, type=list[FileEdit]), key=lambda edit: edit.after is not None):
+            path = workspace.root / edit.file
             if text_of(workspace, edit.file) != edit.before:
                 continue
-            path = workspace.root / edit.file
             if edit.after is None:
-                path.unlink()
-                continue
-            path = path.resolve()
-            draft = path.with_name(f".{path.name}.new")
-            draft.write_bytes(edit.after.encode())
-            if path.exists():
-                draft.chmod(path.stat().st_mode)
-            os.replace(draft, path)
+                path.unlink(missing_ok=True)
+            else:
+                os.replace(_draft(path.resolve(), edit.after), path.resolve())
         db.run("UPDATE state.changes SET files_written = true WHERE id = ?", change)
+
+
+def _draft(path: Path, text: str) -> Path:
+    """A hidden file that is ready to take the place of `path`."""
+    draft = path.with_name(f".{path.name}.new")
+    path.parent.mkdir(exist_ok=True)
+    with draft.open("wb") as file:
+        file.write(text.encode())
+        file.flush()
+        os.fsync(file.fileno())
+    if path.exists():
+        draft.chmod(path.stat().st_mode)
+    return draft
 
 
 def history(db: Db, window: Window) -> Page[Change]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 
+from etltui.model.errors import EtlError
 from etltui.warehouse.db import Db
 
 
@@ -26,6 +27,15 @@ def last(db: Db, table: str) -> int:
 
 def task_id(db: Db, name: str) -> int | None:
     found: int | None = db.value("SELECT id FROM state.tasks WHERE name = ? AND alive", name)
+    return found
+
+
+def unused_task(db: Db, name: str) -> int | None:
+    """The id of an earlier task that must give up this name. Raises if its rows are still stored."""
+    found = task_id(db, name)
+    if db.rows("FROM state.loads WHERE task = ? LIMIT 1", found):
+        fix = f"To free the name, delete them with: etltui task delete {name} --imported-data"
+        raise EtlError(f"The rows of an earlier task '{name}' are still stored", fix, usage=True)
     return found
 
 

@@ -46,7 +46,8 @@ class Journal:
         self.db.run(
             f"""
             INSERT INTO state.journal
-            SELECT {literal(self.change)}, {literal(self.run)}, ?, id, ?, before, after FROM ({cells}) c(id, before, after)
+            SELECT {literal(self.change)}, {literal(self.run)}, ?, id, ?, before, after
+            FROM ({cells}) c(id, before, after)
             """,
             table,
             column,
@@ -59,9 +60,10 @@ class Journal:
             FROM state.journal WHERE {self._mine} GROUP BY ALL
         )"""
 
-    def restore(self, by: "Journal") -> None:
-        """Puts back each cell that still holds what was written here."""
-        for table, column in self.db.rows(f"SELECT DISTINCT tbl, col FROM state.journal WHERE {self._mine}"):
+    def restore(self, by: "Journal", *, but: str = "") -> None:
+        """Puts back each cell that still holds what was written here, except in the column `but`."""
+        columns = f"SELECT DISTINCT tbl, col FROM state.journal WHERE {self._mine} AND col <> ? ORDER BY ALL"
+        for table, column in self.db.rows(columns, but):
             kind = self.db.columns(f"state.{table}")[column]
             by.set(
                 table,

@@ -1,6 +1,6 @@
 """Entities, lookup entries, duplicates and History."""
 
-from etltui.catalog import browse, lookups, merging, placing, undoing
+from etltui.catalog import browse, hierarchy, lookups, merging, placing, splitting, undoing
 from etltui.engine.operations.registry import Context, operation
 from etltui.model import requests as r
 from etltui.model.catalog import Change, DomainNode, Duplicates, Effect, Entity, EntityDetail, Lookup, Point
@@ -36,7 +36,7 @@ def list_lookups(context: Context, request: r.ListLookups) -> Page[Lookup]:
 
 @operation
 def list_domains(context: Context, request: r.ListDomains) -> list[DomainNode]:
-    return browse.domains(context.db)
+    return hierarchy.tree(context.db)
 
 
 @operation
@@ -78,7 +78,7 @@ def delete_lookups(context: Context, request: r.DeleteLookups) -> Proposal:
 
 @operation
 def merge(context: Context, request: r.Merge) -> Proposal:
-    return merging.merge(context.db, request.groups)
+    return merging.merge(context.db, request.groups, context.engine.tasks.all())
 
 
 @operation
@@ -89,19 +89,17 @@ def merge_suggested(context: Context, request: r.MergeSuggested) -> Proposal:
             groups.append(sorted(group.entities, key=lambda entity: entity != group.survivor))
             taken.update(group.entities)
     if not groups:
-        return Proposal(
-            "merge", Effect(f"No duplicates have a confidence of {request.min_confidence:g} or more"), empty=True
-        )
-    return merging.merge(context.db, groups)
+        nothing = Effect(f"No duplicates have a confidence of {request.min_confidence:g} or more")
+        return Proposal("merge", nothing, empty=True)
+    return merging.merge(context.db, groups, context.engine.tasks.all())
 
 
 @operation
 def split(context: Context, request: r.Split) -> Proposal:
     if bool(request.task) == bool(request.lookups):
         raise EtlError("A split takes either a task or lookup entries", usage=True)
-    return merging.split(
-        context.db, request.entity, context.task_id(request.task) if request.task else None, request.lookups
-    )
+    task_id = context.task_id(request.task) if request.task else None
+    return splitting.split(context.db, request.entity, task_id, request.lookups)
 
 
 @operation

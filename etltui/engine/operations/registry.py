@@ -79,6 +79,7 @@ def _edit(context: Context, request: Edit, propose: Callable[[Context, Any], Pro
                 return proposal.effect
             for task in proposal.idle_tasks:
                 held.enter_context(engine.executor.runner.idle(task))
+            changes.rehearse_files(context.workspace, proposal.file_edits)
             effect = changes.apply(db, proposal, context.who, request.token)
         if proposal.file_edits:
             changes.write_files(db, context.workspace)

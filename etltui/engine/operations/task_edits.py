@@ -1,6 +1,6 @@
 """Edits that change task files, and deleting a task."""
 
-from typing import Any
+from pathlib import PurePosixPath
 
 from etltui.catalog import sharing
 from etltui.engine import taskfiles
@@ -25,7 +25,9 @@ def _chains_with(context: Context, name: str) -> list[Task]:
 @operation
 def set_mode(context: Context, request: SetMode) -> Proposal:
     task = context.engine.tasks.get(request.task)
-    edit = taskfiles.edited(context.workspace, task, lambda file: taskfiles.set_first(file, "mode", request.mode))
+    if task.config.mode == request.mode:
+        return Proposal("mode", Effect(f"{task.name} is already in {request.mode} mode"), empty=True)
+    edit = taskfiles.edited(context.workspace, task, {("mode",): request.mode})
     return Proposal("mode", Effect(f"{task.name} is in {request.mode} mode"), file_edits=[edit])
 
 
@@ -37,7 +39,7 @@ def share_catalog(context: Context, request: ShareCatalog) -> Proposal:
         return Proposal("share", Effect(f"{task.name} and {other.name} are already in one catalog"), empty=True)
     proposal = sharing.share(context.db, task, other, catalog)
     proposal.file_edits = [
-        taskfiles.edited(context.workspace, each, lambda file: taskfiles.set_first(file["entity"], "catalog", catalog))
+        taskfiles.edited(context.workspace, each, {("entity", "catalog"): catalog})
         for each in (task, other)
         if each.config.entity and each.config.entity.catalog != catalog
     ]
@@ -50,28 +52,19 @@ def rename_task(context: Context, request: RenameTask) -> Proposal:
     task_id, file = context.task_id(old), context.engine.tasks.file(old)
     if not TASK_NAME.fullmatch(new):
         raise EtlError("A task's name takes up to 100 letters, digits, _ . and -", usage=True)
-    namesake = ids.task_id(db, new)
     if new in context.engine.tasks.all():
         raise EtlError(f"There is already a task '{new}'", usage=True)
-    if db.rows("FROM state.loads WHERE task = ? LIMIT 1", namesake):
-        fix = f"Choose another, or delete them with: etltui task delete {new} --imported-data"
-        raise EtlError(f"The rows of an earlier task '{new}' are still stored", fix, usage=True)
-
-    def rename_steps(chain: Any) -> None:
-        steps = chain["steps"] = chain["steps"] if isinstance(chain["steps"], list) else [chain["steps"]]
-        for n, step in enumerate(steps):
-            if isinstance(step, dict) and str(step["task"]) == old:
-                step["task"] = new
-            elif str(step) == old:
-                steps[n] = new
+    namesake = ids.unused_task(db, new)
 
     def apply(journal: Journal) -> None:
         journal.remove("tasks", f"id = {namesake or 0}")
         journal.set("tasks", "name", "SELECT ?, ?", task_id, new)
 
     text, chains = text_of(context.workspace, file), _chains_with(context, old)
-    edits = [FileEdit(f"tasks/{new}.yaml", None, text), FileEdit(file, text, None)]
-    edits += [taskfiles.edited(context.workspace, chain, rename_steps) for chain in chains]
+    edits = [FileEdit(file, text, None), FileEdit(f"tasks/{new}{PurePosixPath(file).suffix}", None, text)]
+    for chain in chains:
+        steps = [n for n, step in enumerate(chain.config.steps) if step.task == old]
+        edits.append(taskfiles.edited(context.workspace, chain, {("steps", n, "task"): new for n in steps}))
     effect = Effect(f"Rename the task {old} to {new}", {"chains updated": len(chains)} if chains else {})
     return Proposal("rename task", effect, apply, file_edits=edits, idle_tasks=[old, *(chain.name for chain in chains)])
 
