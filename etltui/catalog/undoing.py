@@ -19,6 +19,7 @@ _NOUNS = {
     "placements": "moves taken back",
     "pairs": "verdicts taken back",
     "parts": "file marks taken back",
+    "lastcounters": "lastcounters put back",
 }
 
 
@@ -63,6 +64,7 @@ def propose(db: Db, workspace: Workspace, change: int) -> Proposal:
         SELECT name FROM state.tasks WHERE id IN (
             SELECT id FROM _undone WHERE tbl = 'tasks' AND col = 'name'
             UNION SELECT task FROM state.parts WHERE id IN (SELECT id FROM _undone WHERE tbl = 'parts')
+            UNION SELECT task FROM state.lastcounters WHERE id IN (SELECT id FROM _undone WHERE tbl = 'lastcounters')
         )
     """)
     effect = Effect(f"Undo change {change}: {summary}", counts)

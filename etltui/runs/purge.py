@@ -2,7 +2,7 @@
 
 from etltui.model.catalog import Effect
 from etltui.sources import extract
-from etltui.warehouse import targets
+from etltui.warehouse import lastcounters, targets
 from etltui.warehouse.changes import Proposal
 from etltui.warehouse.db import Db
 from etltui.warehouse.journal import Journal
@@ -11,14 +11,16 @@ from etltui.warehouse.journal import Journal
 def propose(db: Db, name: str, task_id: int) -> Proposal:
     tables = targets.fed_by(db, task_id)
     mine = f"task = {task_id}"
+    runs = f"run IN (SELECT id FROM state.runs WHERE {mine})"
     counts = {f"rows of {t.name} deleted": db.value(f"SELECT count(*) FROM {t.rows} WHERE _{mine}") for t in tables}
     counts["lookup entries deleted"] = db.value(f"SELECT count(*) FROM state.lookups WHERE alive AND {mine}")
     counts["entities deleted"] = db.temp(
         "_only_mine",
         f"""
         SELECT entity FROM state.identities WHERE {mine}
-        UNION SELECT id FROM state.entities WHERE alive AND merged_into IS NULL AND run IN (SELECT id FROM state.runs WHERE {mine})
-        EXCEPT (SELECT entity FROM state.identities WHERE NOT {mine} UNION SELECT entity FROM state.lookups WHERE alive AND NOT {mine})
+        UNION SELECT id FROM state.entities WHERE alive AND merged_into IS NULL AND {runs}
+        EXCEPT SELECT entity FROM state.identities WHERE NOT {mine}
+        EXCEPT SELECT entity FROM state.lookups WHERE alive AND NOT {mine}
         """,
     )
 
@@ -31,8 +33,8 @@ def propose(db: Db, name: str, task_id: int) -> Proposal:
                 targets.refresh_view(db, table)
             else:
                 targets.drop(db, table)
+        lastcounters.forget(db, task_id)
         extract.drop_staged(db, task_id)
-        runs = f"run IN (SELECT id FROM state.runs WHERE {mine})"
         for state in ("journal", "rejects", "examples", "findings"):
             db.run(f"DELETE FROM state.{state} WHERE {runs}")
         gone = f"coalesce(merged_into, id) IN (FROM _only_mine) OR (merged_into IS NOT NULL AND {runs})"

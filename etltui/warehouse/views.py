@@ -10,7 +10,7 @@ LINKS = "data.t2"
 BUILT_IN = ("metrics", "entities", "lookups", "hierarchy", "runs")
 
 # Columns that etltui adds to stored rows.
-HIDDEN = ("_from", "_to", "_task", "_run", "_part", "_identity")
+HIDDEN = ("_from", "_to", "_seen", "_task", "_run", "_part", "_identity")
 
 # Maps a data table to the relation that holds its rows, which differs in a simulation.
 Readable = Callable[[str], str]
