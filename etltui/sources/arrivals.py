@@ -32,7 +32,11 @@ class Sorter:
         self.ledger = ledger
         self.touched: list[tuple[Part, File]] = []
         self._pattern = re.compile(job.task.source.name_pattern or "")
-        self._twins = {part.digest: part.path for part in ledger.parts if part.outcome == "loaded" and part.rows}
+        source = job.task.source
+        # What decides where records start and end. If it changes, the ledger's counts of them mean nothing.
+        self.splitting = repr([source.skip_lines, source.delimiter, source.quote, source.header, source.encoding])
+        replacing = source.on_change == "replace"
+        self._twins = {part.digest: part.path for part in ledger.with_rows(replacing=replacing)}
         self._held = {part.id for part in ledger.last_extract()} if job.allow_shrink else set()
 
     def name_columns(self, name: str) -> dict[str, str | None] | None:
@@ -84,7 +88,8 @@ class Sorter:
             return Arrival(file, content)
         again = latest.outcome == "retry" and before.digest in (content.digest, content.prefix_digest)
         grew = content.prefix_digest == before.digest
-        if grew and content.prefix_ends_line and self.needs.appendable and not again:
+        counts_hold = content.prefix_ends_line and before.reading == self.splitting
+        if grew and counts_hold and self.needs.appendable and not again:
             return Arrival(file, content, grew_from=before, origin=before.origin)
         if grew or again or before.digest == content.digest:
             # Read whole, in place of what it brought before: its last line may have been cut short.

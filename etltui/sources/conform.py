@@ -10,7 +10,16 @@ from etltui.warehouse.db import Db
 from etltui.warehouse.sql import among, ident, literal
 
 # Starts the `_flaw` of a value that its file's habits must settle; the rest says how to settle it by hand.
-_UNSURE = "\x1f"
+_UNSURE = "\ufdd3"
+_STANDARD = Habits("'.'", strict=True)
+
+
+def native(name: str) -> str:
+    """A column beside `name`, if there is one, that is true where its file held a real number or time and not text.
+
+    Such a value is spelled the standard way, whatever the file's habits and the task's settings.
+    """
+    return f"_native {name}"
 
 
 def conform(db: Db, into: str, relation: str, types: Mapping[str, Column], source: Source) -> dict[int, Problem]:
@@ -20,26 +29,32 @@ def conform(db: Db, into: str, relation: str, types: Mapping[str, Column], sourc
     """
     types = {name: column for name, column in types.items() if column.type != "VARCHAR"}
     habits = Habits(literal(source.decimal), strict=bool(source.decimal))
-    db.temp(into, _typed(relation, types, habits, source.timezone))
+    given = db.columns(relation) if types else {}
+    natives = {name: ident(native(name)) for name in types if native(name) in given}
+    db.temp(into, _typed(relation, types, natives, habits, source.timezone))
     unsure = f"SELECT _src, arg_min(_flaw, rowid) FROM {into} WHERE starts_with(_flaw, ?) GROUP BY _src"
     if not types or not db.rows(unsure, _UNSURE):
         return {}
-    db.temp(into, _typed(relation, types, _habits(db, relation, types, habits), source.timezone))
+    habits = _habits(db, relation, types, natives, habits)
+    db.temp(into, _typed(relation, types, natives, habits, source.timezone))
     return {src: Problem(*flaw.split(_UNSURE)[1:3]) for src, flaw in db.rows(unsure, _UNSURE)}
 
 
-def _typed(relation: str, types: Mapping[str, Column], habits: Habits, zone: str) -> str:
+def _typed(relation: str, types: Mapping[str, Column], natives: dict[str, str], habits: Habits, zone: str) -> str:
     if not types:
         return f"FROM {relation}"
     values, swaps, flaws = [], [], []
     for n, (name, column) in enumerate(types.items()):
         text, value = ident(name), f'"_typed {n}"'
-        values.append(f"{spellings.parse(text, column, habits, zone)} AS {value}")
+        parsed = spellings.parse(text, column, habits, zone)
+        if name in natives:
+            standard = spellings.parse(text, Column(column.type), _STANDARD, zone)
+            parsed = f"CASE WHEN {natives[name]} THEN {standard} ELSE {parsed} END"
+        values.append(f"{parsed} AS {value}")
         swaps.append(f"{value} AS {text}")
-        flaws.append(
-            f"WHEN {value} IS NULL AND {spellings.trimmed(text)} <> '' THEN {_reason(name, column, habits, zone)}"
-        )
-    helpers = ", ".join(f'"_typed {n}"' for n in range(len(types)))
+        reason = _reason(name, column, natives.get(name, "false"), habits, zone)
+        flaws.append(f"WHEN {value} IS NULL AND {spellings.trimmed(text)} <> '' THEN {reason}")
+    helpers = ", ".join([*(f'"_typed {n}"' for n in range(len(types))), *natives.values()])
     flaw = f"CASE WHEN _flaw IS NOT NULL THEN _flaw {' '.join(flaws)} END AS _flaw"
     return f"""
         SELECT * EXCLUDE ({helpers}) REPLACE ({", ".join(swaps)}, {flaw})
@@ -47,7 +62,7 @@ def _typed(relation: str, types: Mapping[str, Column], habits: Habits, zone: str
     """
 
 
-def _reason(name: str, column: Column, habits: Habits, zone: str) -> str:
+def _reason(name: str, column: Column, is_native: str, habits: Habits, zone: str) -> str:
     # The unpivoted value of a wide file goes by the name of the column that it came from.
     found = f"{'_metric' if name == '_value' else literal(name)} || ': ''' || left({ident(name)}, 60) || ''' '"
     if column.type in ("DATE", "TIMESTAMP"):
@@ -61,18 +76,20 @@ def _reason(name: str, column: Column, habits: Habits, zone: str) -> str:
         )
         two_ways = "could have a decimal mark or a thousands separator"
         fix = 'Set source.decimal to "." or ",".'
-    return f"""CASE WHEN {spellings.needs_habit(ident(name), column, habits)}
+    return f"""CASE WHEN {is_native} IS NOT TRUE AND {spellings.needs_habit(ident(name), column, habits)}
                     THEN {literal(_UNSURE)} || {found} || {literal(two_ways + _UNSURE + fix)}
                     ELSE {found} || {literal("is not " + wanted)} END"""
 
 
-def _habits(db: Db, relation: str, types: Mapping[str, Column], given: Habits) -> Habits:
+def _habits(db: Db, relation: str, types: Mapping[str, Column], natives: dict[str, str], given: Habits) -> Habits:
     """Settles each file's decimal mark and date order by the values in it that have only one reading."""
-    numbers = [ident(name) for name, c in types.items() if c.type not in ("DATE", "TIMESTAMP", "BOOLEAN")]
-    dates = [ident(name) for name, c in types.items() if c.type in ("DATE", "TIMESTAMP") and not c.format]
+    texts = {name: f"if({natives[name]}, NULL, {ident(name)})" if name in natives else ident(name) for name in types}
+    numbers = [texts[name] for name, c in types.items() if c.type not in ("DATE", "TIMESTAMP", "BOOLEAN")]
+    dates = [texts[name] for name, c in types.items() if c.type in ("DATE", "TIMESTAMP") and not c.format]
     clues = [*map(spellings.number_clue, [] if given.strict else numbers), *map(spellings.date_clue, dates)]
     found = db.rows(f"""
-        SELECT _src, list(DISTINCT clue) FROM (SELECT _src, unnest([{", ".join(clues)}]) AS clue FROM {relation})
+        SELECT _src, list(DISTINCT clue)
+        FROM (SELECT _src, unnest([{", ".join(clues)}]) AS clue FROM {relation} WHERE _flaw IS NULL)
         WHERE clue <> '?' GROUP BY _src
     """)
 

@@ -1,11 +1,13 @@
 """Finds the files that a task's globs name."""
 
+import functools
 import glob
 import os
 import re
 import stat
 from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import Path
 
 from etltui.model.errors import EtlError
 from etltui.model.task import Move, Source
@@ -20,6 +22,10 @@ class File:
     shown: str
     # Size, mtime and ctime: while they stand, so does the content.
     stamp: tuple[int, int, int]
+
+    @classmethod
+    def at(cls, path: str, shown: str) -> "File":
+        return cls(path, shown, _stamp(os.stat(path)))
 
     @property
     def name(self) -> str:
@@ -51,15 +57,27 @@ def name_order(path: str) -> tuple[list[str], str]:
 def find_files(workspace: Workspace, source: Source) -> list[File]:
     """In name order. The workspace's own files never match: opening the warehouse as a file would unlock it."""
     own = set()
-    for path in (workspace.warehouse, f"{workspace.warehouse}.wal", workspace.root / ".env", workspace.lock):
+    beside = [workspace.root / name for name in (".env", SETTINGS_FILE)]
+    for path in (workspace.warehouse, Path(f"{workspace.warehouse}.wal"), workspace.lock, *beside):
         with suppress(FileNotFoundError):
             own.add(os.stat(path)[stat.ST_INO : stat.ST_DEV + 1])
-    left_out = [f"{workspace.private}/", f"{workspace.root / SETTINGS_FILE}", f"{workspace.tasks}/"]
-    if isinstance(source.after, Move):
-        left_out.append(os.path.normpath(workspace.root / source.after.move) + "/")
+    private = tuple(os.path.realpath(folder) + "/" for folder in (workspace.private, workspace.tasks))
+    real_folder = functools.cache(os.path.realpath)
+    moved_to = real_folder(str(workspace.root / source.after.move)) if isinstance(source.after, Move) else None
+    if moved_to and any(real_folder(os.path.dirname(_absolute(workspace, p))) == moved_to for p in source.files):
+        raise EtlError("source.after moves files to the folder that they come from", "Name another.", usage=True)
+    paths = {path for pattern in source.files for path in _matches(workspace, pattern)}
     files = []
-    for path in sorted({path for pattern in source.files for path in _matches(workspace, pattern)}, key=name_order):
-        if path.startswith(tuple(left_out)) or (source.after == "rename" and path.endswith(DONE)):
+    for path in sorted(paths - _markers(paths, source.ready_marker), key=name_order):
+        folder, name = os.path.split(path)
+        # Excel keeps a file `~$book.xlsx` while the book is open.
+        if (
+            real_folder(folder) == moved_to
+            or name.startswith("~$")
+            or (source.after == "rename" and name.endswith(DONE))
+        ):
+            continue
+        if (os.path.realpath(path) if os.path.islink(path) else f"{real_folder(folder)}/").startswith(private):
             continue
         with suppress(FileNotFoundError):
             status = os.stat(path)
@@ -68,13 +86,36 @@ def find_files(workspace: Workspace, source: Source) -> list[File]:
     return files
 
 
+def marker_paths(path: str, marker: str) -> list[str]:
+    """Where a file's marker may be. `.ok` stands for `a.csv.ok` or `a.ok`; any other is a name in the file's folder."""
+    folder, name = os.path.split(path)
+    stem = os.path.splitext(name)[0]
+    forms = [f"{{name}}{marker}", f"{{stem}}{marker}"] if marker.startswith(".") and "/" not in marker else [marker]
+    return [os.path.normpath(os.path.join(folder, f.replace("{name}", name).replace("{stem}", stem))) for f in forms]
+
+
+def _markers(paths: set[str], marker: str | None) -> set[str]:
+    """Those of `paths` that are markers, whether or not their files are still there."""
+    if not marker:
+        return set()
+    forms = [os.path.basename(form) for form in marker_paths("/\0.\0", marker)]
+    names = re.compile("|".join(re.escape(form.replace("\0.\0", "\0")).replace("\0", ".*") for form in forms))
+    return {path for path in paths if names.fullmatch(os.path.basename(path))}
+
+
+def _absolute(workspace: Workspace, pattern: str) -> str:
+    """A folder stands for the files in it."""
+    path = os.path.normpath(workspace.root / os.path.expanduser(pattern))
+    return os.path.join(path, "*") if os.path.isdir(path) or path.endswith("/**") else path
+
+
 def _matches(workspace: Workspace, pattern: str) -> list[str]:
-    exact = os.path.normpath(workspace.root / os.path.expanduser(pattern))
+    exact = _absolute(workspace, pattern)
     if os.path.isfile(exact):
         return [exact]
     # Walked a level at a time, since glob passes over a folder that it cannot list as if it were empty.
     paths = ["/"]
-    for part in [*exact.split("/")[1:], *["*"] * os.path.isdir(exact)]:
+    for part in exact.split("/")[1:]:
         found = []
         for folder in paths:
             whole = os.path.join(folder, part)

@@ -1,88 +1,129 @@
 """Some files, read into one typed relation."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 
 import msgspec
 
-from etltui.model.task import FILE_COLUMN
-from etltui.sources import after, delimited, lines
+from etltui.model.task import FILE_COLUMN, Column
+from etltui.model.text import count
+from etltui.sources import after, fields
 from etltui.sources.arrivals import Arrival, Sorter
 from etltui.sources.chunk import BLANK, Chunk, fold
 from etltui.sources.conform import conform
-from etltui.sources.delimited import Opener, Sheet
-from etltui.sources.layout import nameless
+from etltui.sources.formats.base import Opened
 from etltui.sources.ledger import Outcome
+from etltui.sources.opener import Opener, blame_file
+from etltui.sources.where import LEFT_OUT, Where
 from etltui.warehouse.sql import among, ident, literal
 
 
 class FileChunk(Chunk):
-    def __init__(self, sorter: Sorter, opener: Opener, arrivals: list[Arrival], *, together: bool) -> None:
+    def __init__(
+        self, sorter: Sorter, opener: Opener, where: Where | None, arrivals: list[Arrival], *, together: bool
+    ) -> None:
         names: list[str | None] = [arrival.file.shown for arrival in arrivals]
         replaces = {src: arrival.replaces for src, arrival in enumerate(arrivals) if arrival.replaces}
         super().__init__("_source", {}, names, together, replaces=replaces)
         self.job = sorter.job
         self.sorter = sorter
         self.opener = opener
+        self.where = where
         self.arrivals = arrivals
-        self.sheets: dict[int, Sheet | None] = {}
+        self.opened: dict[int, Opened | None] = {}
         self.on_commit: Callable[[], None] = lambda: None
 
-    def _open(self, sources: list[int]) -> dict[int, Sheet]:
-        for src in sources:
-            if src not in self.sheets:
-                self.sheets[src] = self.opener.open(self.arrivals[src].file, self.arrivals[src].content)
-        return {src: sheet for src in sources if (sheet := self.sheets[src])}
-
-    def read(self, sources: list[int]) -> None:
-        """Points `relation` and `columns` at these files' rows."""
-        db, source, needs = self.job.db, self.job.task.source, self.sorter.needs
-        sheets = self._open(sources)
-        if sheets:
-            text = delimited.relation(db, sheets, source.quote, source.nulls)
-        else:
-            blanks = "".join(f"NULL::VARCHAR AS {ident(name)}, " for name in self._expected())
-            text = f"(SELECT {blanks} 0 AS _src, '' AS _flaw LIMIT 0)"
-        text = f"(SELECT *{self._name_columns()}, NULL::BIGINT AS _line FROM {text})"
-        found = {fold(name): name for name in db.columns(text)}
-        types = {found[fold(name)]: column for name, column in needs.types.items() if fold(name) in found}
+    @contextmanager
+    def _reading(self, sources: list[int]) -> Iterator[dict[int, Opened]]:
+        """Gives those of the files that hold something. What was read counts only if none changed meanwhile."""
         try:
-            self.failed |= conform(db, "_typed", text, types, source)
+            for src in sources:
+                if src not in self.opened:
+                    arrival = self.arrivals[src]
+                    self.opened[src] = self.opener.open(arrival.file, clean=arrival.content.clean)
+            with blame_file(self.names[sources[0]] if len(sources) == 1 else None):
+                yield {src: opened for src in sources if (opened := self.opened[src])}
         finally:
             for src in sources:
                 self.arrivals[src].file.check_unchanged()
-        if sheets:
-            self.failed |= delimited.add_malformed(db, "_typed", sheets)
+
+    def read(self, sources: list[int]) -> None:
+        """Points `relation` and `columns` at these files' rows."""
+        db, reading = self.job.db, self.opener.reading
+        with self._reading(sources) as files:
+            text, types = self._untyped(files)
+            self.failed |= conform(db, "_typed", text, types, reading.source)
+            for kind, group in fields.by_format(files).items():
+                self.failed |= kind.add_unread(reading, "_typed", group)
         self._pass_over_loaded_rows()
-        self.columns = {n: kind for n, kind in db.columns("_typed").items() if n not in ("_src", "_flaw", "_line")}
-        for name in {nameless(n) for s in sheets.values() for n, c in enumerate(s.layout.header, 1) if not c.strip()}:
-            if name in self.columns and not db.value(f"SELECT count(nullif({ident(name)}::VARCHAR, '')) FROM _typed"):
-                del self.columns[name]
+        if self.where and files:
+            db.run("DROP TABLE _filtered")
+            self._log_left_out()
+        self.columns = self._stored_columns(files)
         db.view(self.relation, "SELECT *, rowid AS _row FROM _typed")
 
-    def _expected(self) -> list[str]:
-        """Stands in for the header of a file that has none."""
-        supplied = {*map(fold, self.sorter.name_columns(self.arrivals[0].file.name) or {}), FILE_COLUMN}
-        needs = self.sorter.needs
-        return list({fold(n): n for n in [*needs.used, *needs.types] if fold(n) not in supplied}.values())
+    def _untyped(self, files: dict[int, Opened]) -> tuple[str, dict[str, Column]]:
+        """The rows as a relation, and the types that its text columns are to have."""
+        db, reading, needs = self.job.db, self.opener.reading, self.sorter.needs
+        if files:
+            found = fields.combine(reading, files, needs.types)
+        else:
+            # What the task expects stands in for a header.
+            expected = reading.wanted.columns.values()
+            blanks = "".join(f"NULL::VARCHAR AS {ident(name)}, " for name in expected)
+            found = fields.Fields(f"(SELECT {blanks} 0 AS _src, '' AS _flaw LIMIT 0)", self._types_of(expected))
+        from_name = self._name_columns()
+        picks = "".join(
+            f", CAST({literal(values)} AS VARCHAR[])[_src + 1] AS {ident(name)}" for name, values in from_name.items()
+        )
+        text = f"(SELECT *{picks}, NULL::BIGINT AS _line FROM {found.relation})"
+        if self.where and files:
+            # Read by itself, so that what goes wrong in the next statement is the condition's fault.
+            db.temp("_unfiltered", f"FROM {text}")
+            self.where.apply(db, text := "_filtered", "_unfiltered")
+            db.run("DROP TABLE _unfiltered")
+        return text, found.to_type | self._types_of(from_name)
 
-    def _name_columns(self) -> str:
+    def _types_of(self, names: Iterable[str]) -> dict[str, Column]:
+        declared = {fold(name): column for name, column in self.sorter.needs.types.items()}
+        return {name: declared[fold(name)] for name in names if fold(name) in declared}
+
+    def _name_columns(self) -> dict[str, list[str | None]]:
+        """The columns that files' names supply, each with its value by `_src`."""
         files = [arrival.file.name for arrival in self.arrivals]
         groups = [self.sorter.name_columns(name) or {} for name in files]
         columns = {group: [found[group] for found in groups] for group in groups[0]}
-        if self.sorter.needs.file_column:
+        if self.sorter.needs.file_column or (self.where and FILE_COLUMN in self.where.columns):
             columns[FILE_COLUMN] = list(files)
-        return "".join(
-            f", CAST({literal(values)} AS VARCHAR[])[_src + 1] AS {ident(name)}" for name, values in columns.items()
-        )
+        return columns
+
+    def _stored_columns(self, files: dict[int, Opened]) -> dict[str, str]:
+        db, wanted = self.job.db, self.opener.reading.wanted
+        columns = db.columns("_typed")
+        dropped = {"_src", "_flaw", "_line", LEFT_OUT}
+        if wanted.source.other_columns == "ignore":
+            dropped |= wanted.borrowed - wanted.columns.keys() - wanted.from_name - {FILE_COLUMN}
+        for name in {name for file in files.values() for name in file.doubtful} & columns.keys():
+            filled = f"FROM _typed WHERE {ident(name)}::VARCHAR <> '' LIMIT 1"
+            if fold(name) not in wanted.columns and not db.rows(filled):
+                dropped.add(fold(name))
+        return {name: kind for name, kind in columns.items() if fold(name) not in dropped}
+
+    def _log_left_out(self) -> None:
+        for src, rows in self.job.db.rows(
+            f'SELECT _src, count(*) FROM _typed WHERE "{LEFT_OUT}" GROUP BY 1 ORDER BY 1'
+        ):
+            self.job.report.log(5, f"{self.names[src]}: where left out {count(rows, 'row')}")
 
     def _pass_over_loaded_rows(self) -> None:
         """A grown file is read whole, since its old rows may settle how its new ones are spelled."""
+        uncounted = f', "{LEFT_OUT}" = false' if self.where else ""
         for src, arrival in enumerate(self.arrivals):
-            if before := arrival.grew_from:
+            if (before := arrival.grew_from) and self.opened[src]:
                 for which, how_many in (("NULL", before.records - before.malformed), ("NOT NULL", before.malformed)):
                     mine = f"_src = {src} AND _line IS {which}"
                     self.job.db.run(f"""
-                        UPDATE _typed SET _flaw = '{BLANK}'
+                        UPDATE _typed SET _flaw = '{BLANK}'{uncounted}
                         WHERE {mine} AND rowid < (SELECT min(rowid) FROM _typed WHERE {mine}) + {how_many}
                     """)
                 self.job.report.log(7, f"{arrival.file.shown} grew: its first {before.records:,} rows are loaded")
@@ -90,12 +131,9 @@ class FileChunk(Chunk):
     def locate(self) -> None:
         db = self.job.db
         lost = db.values("SELECT DISTINCT src FROM _rejected WHERE line IS NULL AND pos IS NOT NULL ORDER BY src")
-        if sheets := self._open(lost):
-            try:
-                lines.locate(db, self.relation, sheets, self.job.task.source.quote)
-            finally:
-                for src in lost:
-                    self.arrivals[src].file.check_unchanged()
+        with self._reading(lost) as files:
+            for kind, group in fields.by_format(files).items():
+                kind.locate(self.opener.reading, self.relation, group)
 
     def commit(self, first_part: int, rows: dict[int, int], *, applied: bool) -> None:
         job, ledger = self.job, self.sorter.ledger
@@ -115,6 +153,7 @@ class FileChunk(Chunk):
                     rows=rows.get(src, 0),
                     records=total,
                     malformed=malformed,
+                    reading=self.sorter.splitting,
                     move_to=after.destination(job, arrival.file, taken),
                 )
             )

@@ -4,26 +4,28 @@ import tempfile
 from collections.abc import Generator
 from pathlib import Path
 
-import duckdb
 import msgspec
 
 from etltui.model.errors import EtlError, Problem
 from etltui.model.text import count, some
 from etltui.sources import after, extract
 from etltui.sources.arrivals import Arrival, Sorter
-from etltui.sources.chunk import Chunk, Chunks, Needs, fold
-from etltui.sources.delimited import Opener, Sheet
+from etltui.sources.chunk import Chunk, Chunks, Needs
 from etltui.sources.discover import File, find_files, missing_folder
 from etltui.sources.file_chunk import FileChunk
+from etltui.sources.formats.base import Reading
+from etltui.sources.header import Wanted
 from etltui.sources.ledger import Ledger
+from etltui.sources.opener import Opener
+from etltui.sources.pool import Members, Pool, by_size
+from etltui.sources.readiness import Readiness
+from etltui.sources.where import Where
 from etltui.warehouse import ids, targets
 from etltui.warehouse.failures import explain
 from etltui.warehouse.job import Job
 
 # What one file can be at fault for.
-_UNREADABLE = (EtlError, OSError, duckdb.InvalidInputException)
-
-Pool = list[tuple[Arrival, Sheet | None]]
+_UNREADABLE = (EtlError, OSError)
 
 
 def read_files(job: Job, needs: Needs) -> Chunks:
@@ -39,7 +41,13 @@ class _Reader:
         self.source = job.task.source
         self.ledger = Ledger(job.db, job.task_id, targets.name_for(job.task))
         self.sorter = Sorter(job, needs, self.ledger)
-        self.opener = Opener(job.db, self.source, needs, job.report.log, scratch)
+        self.where = Where.of(job.db, job.task)
+        wanted = Wanted(self.source, [*needs.used, *needs.types], needs.stored)
+        if self.where:
+            job.store.reveal(self.where.reads)
+            wanted.borrowed = self.where.columns
+        self.opener = Opener(Reading(job.db, self.source, wanted, scratch, job.report.log))
+        self.readiness = Readiness(job, self.ledger)
         self.found_work = False
         self.halted = False
         self.bytes_done = 0
@@ -61,7 +69,7 @@ class _Reader:
             if folder := missing_folder(job.workspace, self.source):
                 job.report.warn(f"Empty directory: {folder} does not exist")
             elif self.source.on_empty == "warning":
-                job.report.warn("Empty directory")
+                job.report.warn(f"Empty directory{self.readiness.remark()}")
 
     def _named_right(self, files: list[File]) -> list[File]:
         missed = [file for file in files if self.sorter.name_columns(file.name) is None]
@@ -99,42 +107,37 @@ class _Reader:
                 "Set source.each_file to part (together they are the extract) or batch (each replaces the last).",
             )
         pending = [file for file in files if not self.sorter.settled(file)]
+        pending = self.readiness.ready(pending, in_order=not self.needs.independent)
         self.bytes_in_all = sum(file.size for file in pending) or 1
         self.job.report.log(5, f"{count(len(files), 'file')} found, {len(pending):,} new or changed")
         if done := [file.shown for file in files if self.sorter.settled(file)]:
             self.job.report.log(5, f"Skipped {count(len(done), 'file')} already loaded ({some(done)})")
-        pool: Pool = []
-        size, digests = 0, set[str]()
+        pool = Pool()
         for file in pending:
             try:
                 content = self.sorter.read(file)
                 if self.sorter.only_touched(file, content):
                     continue
-                sheet = self.opener.open(file, content)
+                opened = self.opener.open(file, clean=content.clean)
                 arrival = self.sorter.arrival(file, content)
             except _UNREADABLE as error:
                 self._fail(file, explain(error))
                 if self.halted:
                     return
                 continue
-            maybe_twin = self.needs.keyless and content.digest in digests
-            if pool and (
-                maybe_twin or size + file.size > self.source.chunk_size or _shape(sheet) != _shape(pool[0][1])
-            ):
-                yield from self._load(pool)
-                pool, size, digests = [], 0, set()
+            size = self.opener.size(file)
+            maybe_twin = self.needs.keyless and content.digest in pool.digests
+            if maybe_twin or pool.size + size > self.source.chunk_size or not pool.suits(opened):
+                yield from self._load(pool.take())
             if twin := self.sorter.twin(file, content):
                 self._note_twin(arrival, twin)
                 continue
-            pool.append((arrival, sheet))
-            size += file.size
-            digests.add(content.digest)
+            pool.add(arrival, opened, size)
             if not self.needs.pooled:
-                yield from self._load(pool)
-                pool, size, digests = [], 0, set()
+                yield from self._load(pool.take())
             if self.halted:
                 return
-        yield from self._load(pool)
+        yield from self._load(pool.take())
 
     def _note_twin(self, arrival: Arrival, twin: str) -> None:
         job, file = self.job, arrival.file
@@ -145,19 +148,19 @@ class _Reader:
         retry = f"etltui files retry {job.task.name} '{file.name}'"
         job.report.warn(f"{file.shown} is not loaded: it is the same as {twin}. To load it as well: {retry}")
 
-    def _load(self, pool: Pool) -> Generator[Chunk, None, None]:
+    def _load(self, pool: Members) -> Generator[Chunk, None, None]:
         if not pool or self.halted:
             return
         self.found_work = True
-        report = self.job.report
-        chunk = FileChunk(self.sorter, self.opener, [arrival for arrival, _ in pool], together=len(pool) == 1)
-        chunk.sheets = {src: sheet for src, (_, sheet) in enumerate(pool)}
+        report, arrivals = self.job.report, [arrival for arrival, _ in pool]
+        chunk = FileChunk(self.sorter, self.opener, self.where, arrivals, together=len(pool) == 1)
+        chunk.opened = {src: opened for src, (_, opened) in enumerate(pool)}
         size = sum(arrival.file.size for arrival in chunk.arrivals)
         report.span(self.bytes_done / self.bytes_in_all, (self.bytes_done + size) / self.bytes_in_all)
         report.step("source")
         report.log(5, f"Reading {some([arrival.file.shown for arrival in chunk.arrivals])}")
         try:
-            chunk.read(list(chunk.sheets))
+            chunk.read(list(chunk.opened))
         except _UNREADABLE as error:
             chunk.broke = explain(error)
         else:
@@ -169,9 +172,8 @@ class _Reader:
             return
         self.bytes_done += size
         self._report_failures(chunk)
-        for sheet in chunk.sheets.values():
-            if sheet and sheet.copied:
-                Path(sheet.path).unlink()
+        for opened in filter(None, chunk.opened.values()):
+            self.opener.discard(opened.path)
 
     def _report_failures(self, chunk: FileChunk) -> None:
         if chunk.broke:
@@ -188,6 +190,9 @@ class _Reader:
         lost = {part.path for part in previous} - {file.shown for file in files}
         if not files or (not lost and all(map(sorter.settled, files))):
             return
+        changed = [file for file in files if not sorter.settled(file)]
+        if self.readiness.ready(changed, in_order=False) != changed:
+            return
         arrivals = []
         for file in files:
             try:
@@ -199,9 +204,9 @@ class _Reader:
             return
         self.found_work = True
         arrivals[0].replaces = sorter.superseded(previous)
-        chunk = FileChunk(sorter, self.opener, arrivals, together=True)
+        chunk = FileChunk(sorter, self.opener, self.where, arrivals, together=True)
         chunk.on_commit = lambda: extract.drop_staged(job.db, job.task_id)
-        groups = _by_size(files, self.source.chunk_size)
+        groups = by_size(files, self.source.chunk_size)
         job.report.log(5, f"The extract is {count(len(files), 'file')}, in {count(len(groups), 'chunk')}")
         if len(groups) > 1:
             yield from extract.stage(chunk, groups)
@@ -209,19 +214,3 @@ class _Reader:
             chunk.read(groups[0])
         yield chunk
         self._report_failures(chunk)
-
-
-def _shape(sheet: Sheet | None) -> set[str]:
-    return {fold(name) for name in sheet.layout.names if name} if sheet else set()
-
-
-def _by_size(files: list[File], limit: int) -> list[list[int]]:
-    groups: list[list[int]] = []
-    size = 0
-    for src, file in enumerate(files):
-        if not groups or size + file.size > limit:
-            groups.append([])
-            size = 0
-        groups[-1].append(src)
-        size += file.size
-    return groups

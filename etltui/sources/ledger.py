@@ -65,6 +65,12 @@ class Ledger:
         """The last part of this path that brought rows."""
         return self._loaded.get(file.shown)
 
+    def with_rows(self, *, replacing: bool) -> list[Part]:
+        """The parts whose rows are stored. With `replacing`, a rewritten file's earlier rows are not."""
+        loaded = [part for part in self.parts if part.outcome == "loaded"]
+        standing = {part.origin for part in loaded if part.moved} | {part.origin for part in self._loaded.values()}
+        return [part for part in loaded if part.rows and (not replacing or part.origin in standing)]
+
     def lineage(self, part: Part) -> list[int]:
         """The parts that brought this content, as it grew."""
         return [other.id for other in self.parts if other.origin == part.origin]

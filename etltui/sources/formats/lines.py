@@ -1,38 +1,84 @@
-"""Finds the line that an editor shows for each rejected row, and its text.
+"""The lines of delimited text that are rejected: their numbers as an editor shows them, and their text.
 
 DuckDB's reader numbers no good row, and numbering them as they are read would halve its speed. So only files
 that have rejects are read once more, as plain lines.
 """
 
 import csv
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING
 
+from etltui.model.errors import Problem
+from etltui.sources.chunk import BLANK
 from etltui.sources.content import MAX_LINE
-from etltui.sources.delimited import Sheet, paths
+from etltui.sources.formats.base import paths
+from etltui.sources.formats.text import TOO_LONG
 from etltui.warehouse.db import Db
 from etltui.warehouse.sql import among, literal
 
+if TYPE_CHECKING:
+    from etltui.sources.formats.delimited import Delimited
 
-def locate(db: Db, rows: str, sheets: dict[int, Sheet], quote: str) -> None:
+
+def add_malformed(db: Db, table: str, files: Mapping[int, "Delimited"]) -> dict[int, Problem]:
+    """Adds a row to `table` for each line that the reader could not split. Gives the files that cannot be trusted."""
+    if not db.value("SELECT count(*) FROM _reject_lines"):
+        return {}
+    db.put(
+        "_paths",
+        "_src INTEGER, file_path VARCHAR, fields INTEGER",
+        [(src, file.path, len(file.layout.names)) for src, file in files.items()],
+    )
+    db.temp(
+        "_malformed",
+        """
+        SELECT _src, line, fields, list(error_type::VARCHAR) AS kinds,
+               trim(any_value(csv_line), chr(10) || chr(13)) AS text
+        FROM _reject_lines JOIN _reject_scans USING (scan_id, file_id) JOIN _paths USING (file_path) GROUP BY ALL
+        """,
+    )
+    db.run(f"""
+        INSERT INTO {table} BY NAME
+        SELECT _src, line AS _line,
+               CASE WHEN regexp_full_match(text, '[\\s,;|]*') THEN '{BLANK}'
+                    WHEN 'UNQUOTED VALUE' IN kinds THEN 'a quote is not closed, or has text after it'
+                    WHEN 'TOO MANY COLUMNS' IN kinds THEN 'it has more than the ' || fields || ' fields of the header'
+                    WHEN 'MISSING COLUMNS' IN kinds THEN 'it has fewer than the ' || fields || ' fields of the header'
+                    ELSE lower(kinds[1]) END AS _flaw
+        FROM _malformed ORDER BY _src, line
+    """)
+    failed = {}
+    # An open quote swallows the lines after it, and nobody could say how many rows those were.
+    for src, line, too_long in db.rows("""
+        SELECT _src, line, 'LINE SIZE OVER MAXIMUM' IN kinds AS too_long FROM _malformed
+        WHERE too_long OR ('UNQUOTED VALUE' IN kinds AND contains(text, chr(10))) ORDER BY line DESC
+    """):
+        what = f"{TOO_LONG}, or opens a quote and never closes it" if too_long else "a quote opens and is not closed"
+        fix = "" if too_long else "Close it; or, if quotes are plain text in this file, set source.quote to ''."
+        failed[src] = Problem(what, fix, line=line + files[src].lines_cut)
+    return failed
+
+
+def locate(db: Db, rows: str, files: Mapping[int, "Delimited"], quote: str) -> None:
     """Completes `_rejected` for the given files. `rows` is the chunk's relation."""
     db.temp(
         "_files",
         f"""
         SELECT _src AS src, min(_row) FILTER (_line IS NULL) AS first_row, count(*) AS records
-        FROM {rows} WHERE {among("_src", sheets)} GROUP BY ALL
+        FROM {rows} WHERE {among("_src", files)} GROUP BY ALL
         """,
     )
     db.put(
         "_shapes",
         "src INTEGER, header INTEGER, cut INTEGER, skips_blanks BOOLEAN",
         # In a file of one column, the reader takes a blank line for a row.
-        [(src, s.layout.skip - s.lines_cut, s.lines_cut, len(s.layout.names) > 1) for src, s in sheets.items()],
+        [(src, s.layout.skip - s.lines_cut, s.lines_cut, len(s.layout.names) > 1) for src, s in files.items()],
     )
     db.temp(
         "_text",
         f"""
-        SELECT {literal(list(sheets))}[file_index::INTEGER + 1] AS src, text
-        FROM read_csv({paths(list(sheets.values()))}, columns = {{text: 'VARCHAR'}}, header = false, delim = chr(0),
+        SELECT {literal(list(files))}[file_index::INTEGER + 1] AS src, text
+        FROM read_csv({paths(files.values())}, columns = {{text: 'VARCHAR'}}, header = false, delim = chr(0),
                       quote = '', auto_detect = false, hive_partitioning = false, compression = 'none',
                       max_line_size = {MAX_LINE})
         """,
@@ -46,7 +92,7 @@ def locate(db: Db, rows: str, sheets: dict[int, Sheet], quote: str) -> None:
     db.put(
         "_wrapped",
         "src INTEGER, record BIGINT, line BIGINT, text VARCHAR",
-        ((src, *record) for src in wrapped for record in _records(db, sheets[src], quote)),
+        ((src, *record) for src in wrapped for record in _records(db, files[src], quote)),
     )
     db.view("_records", f"{lines} WHERE src NOT IN (SELECT src FROM _wrapped) UNION ALL FROM _wrapped")
     # Good rows take, in order, the records that are not headers, blanks or malformed.
@@ -76,17 +122,17 @@ def locate(db: Db, rows: str, sheets: dict[int, Sheet], quote: str) -> None:
     db.run("DROP TABLE _text")
 
 
-def _records(db: Db, sheet: Sheet, quote: str) -> Iterator[tuple[int, int, str | None]]:
+def _records(db: Db, file: "Delimited", quote: str) -> Iterator[tuple[int, int, str | None]]:
     """For a file whose quoted fields hold line breaks: each record's number, first line and text."""
     taken: list[str] = []
 
     def lines() -> Iterator[str]:
-        with open(sheet.path, encoding="utf-8-sig") as file:
-            for line in file:
+        with open(file.path, encoding="utf-8-sig") as text:
+            for line in text:
                 taken.append(line)
                 yield line
 
-    reader = csv.reader(lines(), delimiter=sheet.layout.delimiter, quotechar=quote or None, skipinitialspace=True)
+    reader = csv.reader(lines(), delimiter=file.layout.delimiter, quotechar=quote or None, skipinitialspace=True)
     for number, _ in enumerate(reader, 1):
         db.check()
         yield number, reader.line_num - len(taken) + 1, "".join(taken).rstrip("\n") or None

@@ -1,0 +1,150 @@
+"""JSON and JSON Lines. Nested values become columns such as `fields.name`, and arrays stay JSON text.
+
+Python decodes them, since DuckDB's reader would round a number with many digits.
+"""
+
+import itertools
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any, Self
+
+import msgspec
+
+from etltui.model.errors import EtlError
+from etltui.model.text import count
+from etltui.sources.chunk import BLANK
+from etltui.sources.content import MAX_LINE
+from etltui.sources.formats import json_document
+from etltui.sources.formats.base import MIXED, NUMBER_MARK, Raw, Reading
+from etltui.sources.formats.json_document import MAX_DEPTH, TOO_DEEP
+from etltui.sources.formats.spool import FLAW, LINE, TEXT, Record, Spooled, encode
+from etltui.sources.formats.text import blocks, encoding_of, open_text
+from etltui.sources.header import check_width
+
+_LINES_SUFFIXES = (".jsonl", ".ndjson")
+_STARTS_AS_JSON = re.compile(rb'(\xef\xbb\xbf)?\s*(\[\s*)?\{\s*"[^"\n]*"\s*:')
+_MARKED_NUMBER = re.compile(f'"{NUMBER_MARK}([^"]*)"')
+_NESTED = {dict, list}
+
+_decode = msgspec.json.Decoder(float_hook=NUMBER_MARK.__add__).decode
+
+# Records' texts, and the line on which each starts.
+Batch = tuple[list[Any], "range | list[int]"]
+
+
+@dataclass(frozen=True)
+class Json(Spooled):
+    @classmethod
+    def claims(cls, raw: Raw) -> bool:
+        return raw.suffix in (".json", *_LINES_SUFFIXES) or bool(_STARTS_AS_JSON.match(raw.start))
+
+    @classmethod
+    def open(cls, raw: Raw, reading: Reading) -> Self | None:
+        encoding = encoding_of(raw, reading)
+        by_line = raw.suffix in _LINES_SUFFIXES or _is_lines(raw, encoding, reading)
+        batches = _lines(raw, encoding, reading) if by_line else json_document.records(raw, encoding, reading)
+        path = reading.draft()
+        seen: dict[str, None] = {}
+        first_flaw = None
+        with open(path, "wb") as copy:
+            for texts, lines in batches:
+                records = _records(texts, lines)
+                seen |= dict.fromkeys(itertools.chain.from_iterable(records))
+                check_width(len(seen.keys() - {LINE, FLAW, TEXT}))
+                if TEXT in seen and not first_flaw:
+                    first_flaw = next(record for record in records if TEXT in record)
+                copy.write(encode(records))
+        keys = tuple(key for key in seen if key not in (LINE, FLAW, TEXT))
+        if not keys and first_flaw:
+            raise EtlError(f"none of its records is good: {first_flaw[FLAW]}", line=first_flaw[LINE])
+        if not keys:
+            return None
+        names = reading.wanted.names(keys)
+        # `"fields": null` in one record, beside `fields.name` in others.
+        parents = {key.rsplit(".", depth)[0] for key in keys for depth in range(1, key.count(".") + 1)}
+        doubtful = frozenset(name for key, name in zip(keys, names, strict=True) if name and key in parents)
+        return cls(path, names, (MIXED,) * len(keys), doubtful, keys)
+
+    @staticmethod
+    def as_text(record: Record) -> str:
+        return _as_json(record)
+
+
+def _is_lines(raw: Raw, encoding: str, reading: Reading) -> bool:
+    """It starts with a whole object on one line, and goes on."""
+    with open_text(raw, encoding) as text, suppress(msgspec.DecodeError, RecursionError):
+        given = iter(lambda: text.readline(MAX_LINE), "")
+        start = list(itertools.islice((line for line in given if line.strip() and not _skipped(line, reading)), 2))
+        return len(start) == 2 and isinstance(msgspec.json.decode(start[0]), dict)
+    return False
+
+
+def _skipped(line: str, reading: Reading) -> bool:
+    return bool(line and reading.source.skip_lines and re.search(reading.source.skip_lines, line))
+
+
+def _lines(raw: Raw, encoding: str, reading: Reading) -> Iterator[Batch]:
+    first, left_out = 1, 0
+    with open_text(raw, encoding) as text:
+        for block in blocks(text, reading):
+            texts = block.removesuffix("\n").split("\n")
+            if reading.source.skip_lines:
+                kept = ["" if _skipped(line, reading) else line for line in texts]
+                left_out += kept.count("") - texts.count("")
+                texts = kept
+            yield texts, range(first, first + len(texts))
+            first += len(texts)
+    if left_out:
+        reading.log(5, f"{raw.shown}: skip_lines left out {count(left_out, 'line')}")
+
+
+def _records(texts: list[Any], lines: "range | list[int]") -> list[Record]:
+    records = _already_flat(texts) or list(map(_record, texts, lines))
+    for record, line in zip(records, lines, strict=True):
+        record[LINE] = line
+    return records
+
+
+def _already_flat(texts: list[Any]) -> list[Record] | None:
+    """The usual case, which takes no Python code for each record."""
+    with suppress(ValueError, RecursionError, TypeError):
+        if _NESTED.isdisjoint(map(type, dict.values(_decode(texts[0])))):
+            records = list(map(_decode, texts))
+            cells = itertools.chain.from_iterable(map(dict.values, records))
+            if _NESTED.isdisjoint(map(type, cells)) and all(record and "" not in record for record in records):
+                return records
+    return None
+
+
+def _record(text: Any, line: int) -> Record:
+    try:
+        value = _decode(text)
+        if isinstance(value, dict):
+            return _flatten(value, "", {}, 1) or {FLAW: BLANK}
+        flaw = "it is not a JSON object"
+    except RecursionError:
+        raise EtlError(TOO_DEEP, line=line) from None
+    except ValueError as error:
+        flaw = f"it is not valid JSON: {json_document.cause(error)}"
+    text = text if isinstance(text, str) else bytes(text).decode()
+    return {FLAW: flaw, TEXT: text[:2000]} if text.strip() else {FLAW: BLANK}
+
+
+def _flatten(value: Record, prefix: str, flat: Record, depth: int) -> Record:
+    if depth > MAX_DEPTH:
+        raise RecursionError
+    for key, item in value.items():
+        name = prefix + key or "column"
+        if type(item) is dict:
+            _flatten(item, name + ".", flat, depth + 1)
+        elif name in flat:
+            raise ValueError(f"it has '{name}' twice")
+        else:
+            flat[name] = _as_json(item) if type(item) is list else item
+    return flat
+
+
+def _as_json(value: object) -> str:
+    return _MARKED_NUMBER.sub(r"\1", msgspec.json.encode(value).decode())

@@ -1,0 +1,60 @@
+"""Works out how a delimited file is laid out, from its first lines: its delimiter, its header and any title."""
+
+import csv
+import re
+from dataclasses import dataclass
+
+from etltui.sources.content import MAX_LINE
+from etltui.sources.header import Row, Wanted, check_header, find_header
+
+csv.field_size_limit(2 * MAX_LINE)
+
+_DELIMITERS = ",;\t|"
+
+
+@dataclass(frozen=True)
+class Layout:
+    delimiter: str
+    # As written; and the column that each field becomes, None if it is left out.
+    header: tuple[str, ...]
+    names: tuple[str | None, ...]
+    # Lines before the first row, the header among them.
+    skip: int
+    # Fields have spaces around them, as in `a, b`.
+    padded: bool
+
+
+def find_layout(head: list[str], wanted: Wanted) -> Layout | None:
+    """None for a file with nothing in it."""
+    source = wanted.source
+    announced = re.fullmatch(r'"?sep=([\t -~])"?\W*', head[0].rstrip("\n"), re.IGNORECASE) if head else None
+    if announced:
+        head = ["\n", *head[1:]]
+    offered = announced[1] if announced and announced[1] != source.quote else _DELIMITERS.replace(source.quote, "")
+    # One that never occurs makes a file of one column, and any such will do.
+    present = [delimiter for delimiter in offered if any(delimiter in line for line in head)]
+    absent = [delimiter for delimiter in offered if delimiter not in present]
+    choices = []
+    for delimiter in source.delimiter or present + absent[:1]:
+        if rows := _rows(head, delimiter, source.quote):
+            choices.append((*find_header(rows, wanted), delimiter))
+        elif delimiter in present:
+            return None
+    if not choices:
+        return None
+    header, _, delimiter = max(choices, key=lambda choice: choice[1])
+    padded = _padded(head[header.last_line - 1], header, delimiter)
+    if not source.header:
+        return Layout(delimiter, (), wanted.declared(), int(bool(announced)), padded)
+    check_header(header, wanted)
+    cells = tuple(header.cells[: header.width])
+    return Layout(delimiter, cells, wanted.names(header.names, header.last_line), header.last_line, padded)
+
+
+def _rows(head: list[str], delimiter: str, quote: str) -> list[Row]:
+    reader = csv.reader(head, delimiter=delimiter, quotechar=quote or None, skipinitialspace=True)
+    return [row for cells in reader if (row := Row(cells, reader.line_num)).width]
+
+
+def _padded(line: str, header: Row, delimiter: str) -> bool:
+    return header.width > 1 and line.rstrip("\n" + delimiter + " ").count(delimiter + " ") >= header.width - 1

@@ -1,0 +1,82 @@
+"""Parquet. A struct's members become columns such as `fields.name`, and a reject's line is its row's number."""
+
+import glob
+from collections.abc import Hashable
+from dataclasses import dataclass
+from typing import Self
+
+from etltui.sources.formats.base import Opened, Raw, Reading, first_rows, paths, src
+from etltui.sources.header import check_width
+from etltui.warehouse.db import Db
+from etltui.warehouse.sql import among, literal
+
+
+@dataclass(frozen=True)
+class _Field:
+    name: str
+    type: str
+    sql: str
+
+
+@dataclass(frozen=True)
+class Parquet(Opened):
+    # The file's own columns, and how each field is taken from them.
+    width: int
+    fields: tuple[_Field, ...]
+
+    @classmethod
+    def claims(cls, raw: Raw) -> bool:
+        return raw.start.startswith(b"PAR1\x15") or (raw.suffix == ".parquet" and raw.size > 0)
+
+    @classmethod
+    def open(cls, raw: Raw, reading: Reading) -> Self:
+        columns = reading.db.columns(f"read_parquet({literal(glob.escape(raw.path))}, hive_partitioning = false)")
+        check_width(len(columns))
+        fields = tuple(
+            field
+            for n, (name, kind) in enumerate(columns.items())
+            for field in _flatten(reading.db, _Field(name, kind, f"c{n}"))
+        )
+        names = reading.wanted.names([field.name for field in fields])
+        return cls(raw.path, names, tuple(field.type for field in fields), frozenset(), len(columns), fields)
+
+    def layout_key(self) -> Hashable:
+        return self.fields
+
+    @classmethod
+    def scan(cls, reading: Reading, files: dict[int, Self]) -> str:
+        first = next(iter(files.values()))
+        values = "".join(f"{field.sql} AS f{n}, " for n, field in enumerate(first.fields))
+        return f"SELECT {values} {src(files)} AS _src, NULL::VARCHAR AS _flaw FROM {first._rows(paths(files.values()))}"
+
+    def _rows(self, files: str) -> str:
+        columns = ", ".join(f"c{n}" for n in range(self.width))
+        return f"read_parquet({files}, hive_partitioning = false) AS given({columns})"
+
+    @classmethod
+    def locate(cls, reading: Reading, rows: str, files: dict[int, Self]) -> None:
+        db = reading.db
+        db.run(f"""
+            UPDATE _rejected r SET line = pos - first_row + 1 FROM {first_rows(rows)} f
+            WHERE r.src = f.src AND line IS NULL AND {among("r.src", files)}
+        """)
+        for number, file in files.items():
+            cells = ", ".join(f"coalesce({field.sql}::VARCHAR, '')" for field in file.fields)
+            db.run(f"""
+                UPDATE _rejected SET row = left(concat_ws(',', {cells}), 2000)
+                FROM (SELECT *, file_row_number + 1 AS number FROM {file._rows(paths([file]))})
+                WHERE src = {number} AND line = number
+            """)
+
+
+def _flatten(db: Db, field: _Field) -> list[_Field]:
+    if field.type.startswith("MAP(") or field.type.endswith("]"):
+        return [_Field(field.name, "VARCHAR", f"to_json({field.sql})::VARCHAR")]
+    if not field.type.startswith("STRUCT("):
+        return [field]
+    members = db.columns(f"(SELECT unnest(NULL::{field.type}))")
+    return [
+        inner
+        for name, kind in members.items()
+        for inner in _flatten(db, _Field(f"{field.name}.{name}", kind, f"{field.sql}[{literal(name)}]"))
+    ]
