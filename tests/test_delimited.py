@@ -66,10 +66,10 @@ def test_headers_that_differ_only_in_case_are_refused_by_name(load):
 
 
 def test_awkward_column_names_load(load):
-    loaded = load('select,"my ""x""",valid_from,entity_id,rowid,_file,,file_index,_left out\n1,2,3,4,5,6,7,8,9\n')
+    loaded = load('select,"my ""x""",valid_from,entity_id,rowid,_file,,file_index,left out\n1,2,3,4,5,6,7,8,9\n')
     assert loaded.rows == [tuple("123456789")]
     assert loaded.columns[:2] == ["select", 'my "x"']
-    assert loaded.columns[4:] == ["source_rowid", "source_file", "column7", "file_index", "source_left out"]
+    assert loaded.columns[4:] == ["source_rowid", "source_file", "column7", "file_index", "left out"]
 
 
 def test_hashes_line_breaks_and_late_quotes_are_data(load):
@@ -202,7 +202,7 @@ def test_rejects_have_the_lines_that_an_editor_shows(load, files, skipping):
     found, expected, good = set(), set(), 0
     for grown in (False, True):
         for n, file in enumerate(files):
-            records = [record for record in file["records"] if skipping or record != "-- note"]
+            records = [record for record in file["records"] if skipping or record != "-- note"] + ["1,a"]
             site.write(f"{task}/{n}", saved(file, records if grown else records[: file["cut"]]))
             expected |= {(f"{task}/{n}", line) for line in rejected_lines(file, records)}
             good += grown * (1 + sum(record[:1] in list("1234") for record in records))

@@ -46,7 +46,8 @@ TWINS = {
     "a.ndjson.gz": lambda: gzip.compress("\n".join(OBJECTS).encode()),
     "a.parquet": lambda: parquet(**TABLE),
     "a.xlsx": lambda: workbook(
-        Empty=[], Data=[["Assets"], [], list(TABLE), *zip(*(TABLE | {"big": ["9007199254740993", -1]}).values(), strict=True)]
+        Empty=[],
+        Data=[["Assets"], [], list(TABLE), *zip(*(TABLE | {"big": ["9007199254740993", -1]}).values(), strict=True)],
     ),
 }
 

@@ -21,6 +21,8 @@ MAX_DEPTH = 20
 MAX_VALUES = 50_000
 
 _BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
+# The one list whose items may be empty.
+_NULLS = re.compile(r"(source|sources\..+)\.nulls\.\d+")
 _LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 _fields = functools.cache(msgspec.structs.fields)
 
@@ -91,7 +93,7 @@ class _Reader:
         if not isinstance(node, yaml.ScalarNode):
             self.fail(node, f"{path} takes a single value", "Quote it if it starts with [ or {.")
         try:
-            if not node.value and (not node.style or kind is str) and not path.startswith("source.nulls"):
+            if not node.value and (not node.style or kind is str) and not _NULLS.fullmatch(path):
                 raise ValueError("a value")
             return _scalar(node.value, kind)
         except ValueError as error:

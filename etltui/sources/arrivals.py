@@ -37,7 +37,15 @@ class Sorter:
         self.splitting = repr([source.skip_lines, source.delimiter, source.quote, source.header, source.encoding])
         replacing = source.on_change == "replace"
         self._twins = {part.digest: part.path for part in ledger.with_rows(replacing=replacing)}
-        self._held = {part.id for part in ledger.last_extract()} if job.allow_shrink else set()
+        self._held: set[int] = set()
+
+    def take_up_held(self, files: list[File]) -> None:
+        """Unless a later extract has come, the last one is pending again if it was held back for being empty."""
+        held = self.ledger.last_extract()
+        if self.job.task.source.each_file != "part":
+            last = held[-1:] if files and held and held[-1].path == files[-1].shown else []
+            held = last if all(map(self.settled, files)) else []
+        self._held = {part.id for part in held}
 
     def name_columns(self, name: str) -> dict[str, str | None] | None:
         """What name_pattern takes from a file's name; None if it misses."""
@@ -54,9 +62,7 @@ class Sorter:
         if not part or part.outcome == "retry":
             return None
         # With shrinking allowed, the empty extract that the last run held back is to be applied after all.
-        held = part.outcome == "empty" and part.id in self._held
-        last = self.job.task.source.each_file == "part" or part is self.ledger.parts[-1]
-        return None if held and last else part
+        return None if part.outcome == "empty" and part.id in self._held else part
 
     def read(self, file: File) -> Content:
         if not file.shown.isprintable():

@@ -19,7 +19,7 @@ def native(name: str) -> str:
 
     Such a value is spelled the standard way, whatever the file's habits and the task's settings.
     """
-    return f"_native {name}"
+    return f" native {name}"
 
 
 def conform(db: Db, into: str, relation: str, types: Mapping[str, Column], source: Source) -> dict[int, Problem]:
@@ -45,7 +45,7 @@ def _typed(relation: str, types: Mapping[str, Column], natives: dict[str, str], 
         return f"FROM {relation}"
     values, swaps, flaws = [], [], []
     for n, (name, column) in enumerate(types.items()):
-        text, value = ident(name), f'"_typed {n}"'
+        text, value = ident(name), f'" typed {n}"'
         parsed = spellings.parse(text, column, habits, zone)
         if name in natives:
             standard = spellings.parse(text, Column(column.type), _STANDARD, zone)
@@ -54,7 +54,7 @@ def _typed(relation: str, types: Mapping[str, Column], natives: dict[str, str], 
         swaps.append(f"{value} AS {text}")
         reason = _reason(name, column, natives.get(name, "false"), habits, zone)
         flaws.append(f"WHEN {value} IS NULL AND {spellings.trimmed(text)} <> '' THEN {reason}")
-    helpers = ", ".join([*(f'"_typed {n}"' for n in range(len(types))), *natives.values()])
+    helpers = ", ".join([*(f'" typed {n}"' for n in range(len(types))), *natives.values()])
     flaw = f"CASE WHEN _flaw IS NOT NULL THEN _flaw {' '.join(flaws)} END AS _flaw"
     return f"""
         SELECT * EXCLUDE ({helpers}) REPLACE ({", ".join(swaps)}, {flaw})

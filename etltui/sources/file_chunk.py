@@ -100,14 +100,14 @@ class FileChunk(Chunk):
     def _stored_columns(self, files: dict[int, Opened]) -> dict[str, str]:
         db, wanted = self.job.db, self.opener.reading.wanted
         columns = db.columns("_typed")
-        dropped = {"_src", "_flaw", "_line", LEFT_OUT}
+        dropped = {"_src", "_flaw", "_line"}
         if wanted.source.other_columns == "ignore":
             dropped |= wanted.borrowed - wanted.columns.keys() - wanted.from_name - {FILE_COLUMN}
         for name in {name for file in files.values() for name in file.doubtful} & columns.keys():
             filled = f"FROM _typed WHERE {ident(name)}::VARCHAR <> '' LIMIT 1"
             if fold(name) not in wanted.columns and not db.rows(filled):
                 dropped.add(fold(name))
-        return {name: kind for name, kind in columns.items() if fold(name) not in dropped}
+        return {name: kind for name, kind in columns.items() if fold(name) not in dropped and name != LEFT_OUT}
 
     def _log_left_out(self) -> None:
         for src, rows in self.job.db.rows(

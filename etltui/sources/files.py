@@ -56,6 +56,8 @@ class _Reader:
     def chunks(self) -> Chunks:
         job = self.job
         files = self._named_right(find_files(job.workspace, self.source))
+        if job.allow_shrink:
+            self.sorter.take_up_held(files)
         if job.options.from_start or job.task.config.restart == "beginning":
             self._drop_staged("Starting over")
         if self.source.each_file == "part":

@@ -25,7 +25,7 @@ class Inventory:
         self.ledger = Ledger(db, task_id, targets.name_for(task))
         self.found = [file for file in find_files(workspace, task.source) if file.shown.isprintable()]
 
-    def _state(self, file: File) -> str:
+    def state(self, file: File) -> str:
         part = self.ledger.latest(file)
         if not part or part.outcome == "retry" or (part.stamp != file.stamp and part.digest != self._digest(file)):
             return "pending"
@@ -42,7 +42,7 @@ class Inventory:
         """Those on disk in name order, then those that have been moved or removed, latest first."""
         listed = []
         for file in self.found:
-            state, part = self._state(file), self.ledger.latest(file)
+            state, part = self.state(file), self.ledger.latest(file)
             rows, run = (part.records, part.run) if part and state != "pending" else (None, None)
             listed.append(SourceFile(file.shown, state, file.size, rows, run))
         here = {file.shown for file in self.found}
@@ -51,10 +51,18 @@ class Inventory:
                 listed.append(SourceFile(part.path, "moved" if part.moved else "gone", part.size, part.rows, part.run))
         return listed
 
+    def put_marks(self, files: list[File], outcome: Literal["skipped", "retry"], journal: Journal) -> None:
+        if not files:
+            return
+        first = ids.reserve(self.db, "parts", len(files))
+        digests = [self._digest(file) if outcome == "skipped" else "" for file in files]
+        self.ledger.add([self.ledger.part(first + n, None, file, digests[n], outcome) for n, file in enumerate(files)])
+        journal.claim("parts", after=first - 1)
+
     def mark(self, glob: str, outcome: Literal["skipped", "retry"]) -> Proposal:
         skipping = outcome == "skipped"
         named = [f for f in self.found if any(glob == n or fnmatch.fnmatchcase(n, glob) for n in (f.shown, f.name))]
-        files = [file for file in named if (self._state(file) == "pending") == skipping]
+        files = [file for file in named if (self.state(file) == "pending") == skipping]
         if not files:
             which = "pending file" if skipping else "loaded or skipped file"
             raise EtlError(
@@ -62,14 +70,7 @@ class Inventory:
             )
 
         def apply(journal: Journal) -> None:
-            first = ids.reserve(self.db, "parts", len(files))
-            self.ledger.add(
-                [
-                    self.ledger.part(first + n, None, f, self._digest(f) if skipping else "", outcome)
-                    for n, f in enumerate(files)
-                ]
-            )
-            journal.claim("parts", after=first - 1)
+            self.put_marks(files, outcome, journal)
 
         names = some([file.shown for file in files])
         summary = f"{self.task.name} skips {names}" if skipping else f"{self.task.name} loads {names} again"

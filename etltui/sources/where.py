@@ -10,8 +10,8 @@ from etltui.warehouse.db import Db
 from etltui.warehouse.failures import blame
 from etltui.warehouse.guard import check_condition, check_query, nodes
 
-# A column that is true for the rows that were left out.
-LEFT_OUT = "_left out"
+# A column that is true for the rows that were left out. No header can have its name, since headers are trimmed.
+LEFT_OUT = " left out"
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,7 @@ class Where:
     def _explained(self, problem: Problem, given: list[str]) -> Problem:
         missing = re.search(r'Referenced column "(.*?)" (was )?not found', problem.what)
         if missing:
-            hint = suggest(missing[1], [name for name in given if not name.startswith("_")])
+            hint = suggest(missing[1], [name for name in given if not name.startswith(("_", " "))])
             return self.task.fault("source.where", f"source.where: there is no column '{missing[1]}'", hint)
         hint = "It sees values as text, before they are typed. To compare numbers: try_cast(size AS DOUBLE) > 5"
         return self.task.fault("source.where", problem.what, hint)

@@ -1,5 +1,6 @@
 """Excel workbooks (.xlsx). A reject's line is its row in the sheet."""
 
+import functools
 import itertools
 import zipfile
 from collections.abc import Iterator
@@ -73,9 +74,7 @@ def _sheet(raw: Raw, name: str | None) -> "CalamineSheet | None":
             if sum(entry.file_size for entry in archive.infolist()) > MAX_UNPACKED:
                 raise EtlError(f"it unpacks to over the limit of {MAX_UNPACKED:,} bytes", "Save it as CSV.")
         with open(raw.path, "rb") as stream:
-            # The package's type stubs lack this argument.
-            book = calamine.CalamineWorkbook.from_filelike(stream, load_merged_cells=False)  # type: ignore[call-arg]
-        return _choose(book, name)
+            return _choose(calamine.CalamineWorkbook.from_filelike(stream), name)
     except (zipfile.BadZipFile, NotImplementedError, UnicodeError, calamine.CalamineError) as error:
         if "Cell limit" in str(error):
             fix = "Delete the stray cells far below or beside the table."
@@ -86,14 +85,15 @@ def _sheet(raw: Raw, name: str | None) -> "CalamineSheet | None":
 def _choose(book: "CalamineWorkbook", name: str | None) -> "CalamineSheet | None":
     from python_calamine import SheetTypeEnum, SheetVisibleEnum
 
+    read = functools.partial(book.get_sheet_by_name, load_merged_cells=False)
     listed = [about for about in book.sheets_metadata if about.typ == SheetTypeEnum.WorkSheet]
     if name:
         for about in listed:
             if fold(about.name) == fold(name):
-                return book.get_sheet_by_name(about.name)
+                return read(about.name)
         raise EtlError(f"it has no sheet '{name}'", suggest(name, [about.name for about in listed]))
     visible = [about.name for about in listed if about.visible == SheetVisibleEnum.Visible]
-    filled = list(itertools.islice((sheet for sheet in map(book.get_sheet_by_name, visible) if sheet.start), 2))
+    filled = list(itertools.islice((sheet for sheet in map(read, visible) if sheet.start), 2))
     if len(filled) > 1:
         raise EtlError("several of its sheets hold data", f"Set source.sheet to one of: {', '.join(visible)}.")
     return filled[0] if filled else None
