@@ -19,6 +19,7 @@ class Loaded(NamedTuple):
     # Each as (line, reason, row).
     rejects: list[tuple]
     log: str
+    target: str
 
     @property
     def lines(self):
@@ -47,7 +48,7 @@ class Loader:
             rows = self.site.sql(f"FROM {task}")
         if run.rows.rejected:
             rejects = [(reject.line, reject.reason, reject.row) for reject in self.site.rejects(run)]
-        return Loaded(run.exit, run.message, columns, rows, rejects, self.site.log(run))
+        return Loaded(run.exit, run.message, columns, rows, rejects, self.site.log(run), task)
 
 
 @pytest.fixture(scope="module")

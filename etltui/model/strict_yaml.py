@@ -20,6 +20,7 @@ MAX_BYTES = 1_000_000
 MAX_DEPTH = 20
 MAX_VALUES = 50_000
 
+_TOO_DEEP = f"nested past the limit of {MAX_DEPTH} levels"
 _BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 # The one list whose items may be empty.
 _NULLS = re.compile(r"(source|sources\..+)\.nulls\.\d+")
@@ -41,6 +42,8 @@ def read(path: Path, kind: type[T], shown_as: str) -> tuple[T, dict[str, int]]:
         reader.fail(None, f"cannot be read: {error.strerror}")
     except yaml.MarkedYAMLError as error:
         mark = error.problem_mark or error.context_mark
+        if "nesting depth" in str(error.problem):
+            reader.fail(mark.line + 1 if mark else 1, _TOO_DEEP)
         tabs = re.search(rb"^ *\t", data, re.MULTILINE)
         fix = "Indent with spaces, not tabs." if tabs else "Check the indentation, and quote values that hold : # or *."
         reader.fail(mark.line + 1 if mark else 1, f"not valid YAML: {error.problem}", fix)
@@ -73,7 +76,7 @@ class _Reader:
             values += sizes.get(event.anchor, 1) if isinstance(event, yaml.AliasEvent) else 1
             line = event.start_mark.line + 1 if event.start_mark else 1
             if len(opened) > MAX_DEPTH:
-                self.fail(line, f"nested past the limit of {MAX_DEPTH} levels")
+                self.fail(line, _TOO_DEEP)
             if values > MAX_VALUES:
                 self.fail(line, f"expands past the limit of {MAX_VALUES:,} values")
 
@@ -95,6 +98,8 @@ class _Reader:
         try:
             if not node.value and (not node.style or kind is str) and not _NULLS.fullmatch(path):
                 raise ValueError("a value")
+            if "\0" in node.value:
+                raise ValueError("text with no NUL in it")
             return _scalar(node.value, kind)
         except ValueError as error:
             found = f"'{node.value[:60]}'" if node.value else "empty"

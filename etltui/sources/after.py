@@ -1,6 +1,7 @@
 """Renames or moves files once their rows are committed. The ledger holds each destination, so a crash loses none."""
 
 import errno
+import filecmp
 import itertools
 import os
 import shutil
@@ -19,8 +20,11 @@ def destination(job: Job, file: File, taken: set[str]) -> str | None:
     if after == "keep":
         return None
     folder = job.workspace.root / after.move if isinstance(after, Move) else Path(file.path).parent
-    stem, suffix = os.path.splitext(file.name)
-    ending = DONE if after == "rename" else ""
+    return _free_path(job, folder, file.name, DONE if after == "rename" else "", taken)
+
+
+def _free_path(job: Job, folder: Path, name: str, ending: str, taken: set[str]) -> str:
+    stem, suffix = os.path.splitext(name)
     names = (f"{stem}{f'.{n}' if n > 1 else ''}{suffix}{ending}" for n in itertools.count(1))
     path = next(
         str(folder / name) for name in names if not os.path.lexists(folder / name) and str(folder / name) not in taken
@@ -39,7 +43,13 @@ def finish_moves(job: Job) -> None:
             status = path.stat() if path.exists() else None
             if status and (status.st_size, status.st_mtime_ns) == (size, mtime):
                 if not job.store.simulated:
-                    _move(path, target)
+                    if os.path.lexists(target) and not _is_copy(target, path):
+                        # Its name was taken in the meantime.
+                        ending = DONE if target.name.endswith(DONE) else ""
+                        move_to = _free_path(job, target.parent, path.name, ending, set())
+                        with job.store.writing():
+                            job.db.run("UPDATE state.parts SET move_to = ? WHERE id = ?", move_to, number)
+                    _move(path, job.workspace.root / move_to)
                     job.report.log(7, f"{shown} is now {move_to}")
                     moved.append(number)
             elif status and not target.exists():
@@ -56,11 +66,15 @@ def finish_moves(job: Job) -> None:
             job.db.run(f"UPDATE state.parts SET move_to = NULL WHERE {among('id', stayed)}")
 
 
+def _is_copy(target: Path, path: Path) -> bool:
+    """As a move across disks leaves one, if it is cut short before its last step."""
+    return target.is_file() and filecmp.cmp(target, path, shallow=False)
+
+
 def _move(path: Path, target: Path) -> None:
     target.parent.mkdir(parents=True, exist_ok=True)
-    if target.exists():
-        # Either a copy across disks that was cut short before its last step, or somebody else's file.
-        if (target.stat().st_size, target.stat().st_mtime_ns) != (path.stat().st_size, path.stat().st_mtime_ns):
+    if os.path.lexists(target):
+        if not _is_copy(target, path):
             raise FileExistsError(errno.EEXIST, os.strerror(errno.EEXIST))
         path.unlink()
         return
