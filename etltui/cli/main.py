@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from etltui.cli import catalog, engine, output, query, runs, start, tasks
+from etltui.cli import catalog, engine, lastcounter, output, query, runs, start, tasks
 from etltui.cli.shell import Group, Shell, with_shell
 from etltui.model.errors import EtlError, Problem
 
@@ -18,6 +18,7 @@ def build() -> typer.Typer:
     groups = {
         "task": tasks.task,
         "files": tasks.files,
+        "lastcounter": lastcounter.commands,
         "entity": catalog.entity,
         "lookup": catalog.lookup,
         "undo": runs.undo,

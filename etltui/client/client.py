@@ -1,6 +1,7 @@
 """Typed calls to an engine, and its events."""
 
 import itertools
+import os
 import socket
 import threading
 from collections.abc import Callable
@@ -13,7 +14,7 @@ import msgspec
 from etltui.client.launch import reach
 from etltui.model import wire
 from etltui.model.errors import EtlError
-from etltui.model.requests import Edit, Request, Subscribe
+from etltui.model.requests import Edit, ListVariables, Request, SetLastcounter, StartRun, Subscribe
 from etltui.model.workspace import Workspace
 
 T = TypeVar("T")
@@ -72,12 +73,31 @@ class Client:
     def submit(self, request: Request[T]) -> Future[T]:
         if self.read_only and request.changes and not (isinstance(request, Edit) and request.preview):
             raise EtlError("This console is read-only", usage=True)
+        future: Future[T] = Future()
+        future.set_running_or_notify_cancel()
+        if isinstance(request, StartRun | SetLastcounter):
+            self._send_with_variables(request, future)
+        else:
+            self._send(request, future)
+        return future
+
+    def _send_with_variables(self, request: StartRun | SetLastcounter, future: Future[Any]) -> None:
+        """Of this environment, the engine gets only what the task names, and only for this request."""
+
+        def send(names: Future[list[str]]) -> None:
+            try:
+                found = {name: os.environ[name] for name in names.result() if name in os.environ}
+                self._send(msgspec.structs.replace(request, variables=found | request.variables), future)
+            except EtlError as error:
+                future.set_exception(error)
+
+        self.submit(ListVariables(request.task)).add_done_callback(send)
+
+    def _send(self, request: Request[T], future: Future[T]) -> None:
         try:
             body = msgspec.Raw(msgspec.json.encode(request))
         except UnicodeError:
             raise EtlError("An argument is not valid UTF-8 text", usage=True) from None
-        future: Future[T] = Future()
-        future.set_running_or_notify_cancel()
         with self._sending:
             if not self.connected:
                 raise EngineGone
@@ -86,7 +106,6 @@ class Client:
             # If it fails, the reading thread sees the end of the connection and says so.
             with suppress(OSError):
                 self._line.socket.sendall(wire.encode(wire.Call(number, type(request).__name__, body)))
-        return future
 
     def _read(self) -> None:
         try:

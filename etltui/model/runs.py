@@ -130,6 +130,8 @@ class TaskDetail(msgspec.Struct, frozen=True):
     resumes: str | None = None
     # For each step of a chain, why the next run will pass over it; None if it will run.
     next_steps: list[str | None] = []
+    entity_type: str | None = None
+    lookup_fields: list[str] = []
 
     def facts(self) -> dict[str, object]:
         """By label; a false value is not worth showing."""

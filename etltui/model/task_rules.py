@@ -6,8 +6,9 @@ from pathlib import Path
 
 import msgspec
 
-from etltui.model import strict_yaml
+from etltui.model import secrets, strict_yaml
 from etltui.model.errors import EtlError, Problem, suggest
+from etltui.model.source_rules import source_faults
 from etltui.model.task import PatternName, Task, TaskFile
 
 TASK_NAME = re.compile(r"\w[\w.-]{0,99}")
@@ -22,14 +23,18 @@ _OPTIONS: dict[PatternName, tuple[set[str], set[str]]] = {
     "metrics": (set(), {"time", "metric", "value", "values", "subobject", "duration"}),
     "hierarchy": ({"parent"}, {"deletes", "allow_shrink"}),
 }
-_WAREHOUSE_KEYS = {"warehouse", "columns", "other_columns", "timezone", "max_rejects", "on_empty", "decimal"}
 
 
 def read_task(path: Path, shown_as: str) -> Task:
     """Raises the file's first fault."""
     if not TASK_NAME.fullmatch(path.stem):
         raise EtlError("a task's name takes letters, digits, _ . and -", "Rename the file.", file=shown_as, usage=True)
-    config, lines = strict_yaml.read(path, TaskFile, shown_as)
+    try:
+        config, lines = strict_yaml.read(path, TaskFile, shown_as)
+    except EtlError as error:
+        # It may quote a URL that stands under the wrong key.
+        what = re.sub(r"://[^'\n]*", f"://{secrets.MASK}", error.problem.what)
+        raise EtlError.of(msgspec.structs.replace(error.problem, what=what)) from None
     if (load := config.load) and load.pattern == "metrics":
         usual = ["time"] if load.values else ["time", "metric", "value"]
         named = {key: getattr(load, key) or key for key in usual}
@@ -47,7 +52,7 @@ def _given(task: Task, section: str) -> list[str]:
 def _step_faults(task: Task) -> Iterator[Problem]:
     if not task.config.steps:
         yield task.fault("kind", "a chain needs steps", "Add, for example: steps: [first_task, second_task]")
-    for key in ("source", "transform", "entity", "load"):
+    for key in ("source", "sources", "transform", "entity", "load"):
         if key in task.lines:
             yield task.fault(key, f"a chain has no '{key}'", "Put it in one of the chain's tasks.")
 
@@ -56,11 +61,11 @@ def _etl_faults(task: Task) -> Iterator[Problem]:
     config = task.config
     if config.steps:
         yield task.fault("steps", "only a chain has steps", "Add: kind: chain")
-    if not config.source:
+    if not config.source and not config.sources:
         yield task.fault("", "the task has no source", "Add, for example: source: {files: inbox/*.csv}")
     if not config.load:
         yield task.fault("", "the task has no load", "Add, for example: load: {pattern: fact, target: my_table}")
-    yield from _source_faults(task)
+    yield from source_faults(task)
     yield from _load_faults(task)
     if config.entity:
         if not config.entity.name and not config.entity.strong:
@@ -72,26 +77,6 @@ def _etl_faults(task: Task) -> Iterator[Problem]:
                     f"entity.strong.{field}", f"the strong field '{field}' needs its own name and a column"
                 )
             fields.append(field.lower())
-
-
-def _source_faults(task: Task) -> Iterator[Problem]:
-    source = task.source
-    if bool(source.files) == bool(source.warehouse):
-        yield task.fault("source", "a source needs either 'files' or 'warehouse'")
-    for key in _given(task, "source"):
-        if source.warehouse and key not in _WAREHOUSE_KEYS:
-            yield task.fault(f"source.{key}", f"'{key}' applies to files, not to a warehouse query", "Remove it.")
-    if not source.header and not source.columns:
-        yield task.fault("source.header", "with no header, 'columns' must list every field in order")
-    if source.delimiter in ("", source.quote):
-        yield task.fault("source.delimiter", "the delimiter cannot be empty, or the same as the quote")
-    names: set[str] = set()
-    for name, column in source.columns.items():
-        if name.strip().casefold() in names or not name.strip():
-            yield task.fault(f"source.columns.{name}", f"the column '{name}' is blank or declared twice")
-        names.add(name.strip().casefold())
-        if column.format and column.type not in ("DATE", "TIMESTAMP"):
-            yield task.fault(f"source.columns.{name}.format", "only a date or a timestamp takes a format")
 
 
 def _load_faults(task: Task) -> Iterator[Problem]:

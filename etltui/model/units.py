@@ -33,10 +33,14 @@ def share(text: str) -> float:
     return amount
 
 
+def is_number(text: str) -> bool:
+    return bool(_NUMBER.fullmatch(text.strip()))
+
+
 def to_position(text: str) -> Decimal | datetime:
     """A value of a lastcounter. A date is its midnight."""
     text = text.strip()
-    if _NUMBER.fullmatch(text):
+    if is_number(text):
         return Decimal(text)
     try:
         return datetime.fromisoformat(re.sub(r" ?(UTC|Z)$", "+00:00", text.upper()))
@@ -46,7 +50,7 @@ def to_position(text: str) -> Decimal | datetime:
 
 def to_distance(text: str) -> Decimal | timedelta:
     """How far two values of a lastcounter are apart."""
-    if _NUMBER.fullmatch(text.strip()) and Decimal(text) >= 0:
+    if is_number(text) and Decimal(text) >= 0:
         return Decimal(text)
     try:
         return timedelta(seconds=seconds(text))

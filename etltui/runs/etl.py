@@ -1,19 +1,23 @@
 """One attempt at an etl task: each chunk of its source, through stage, resolve, plan and publish."""
 
+import dataclasses
 from contextlib import closing
 
 import msgspec
 
 from etltui.catalog import resolve, twins
+from etltui.model import secrets
 from etltui.model.errors import EtlError
 from etltui.model.runs import Rows
 from etltui.model.text import count
 from etltui.runs import examples
 from etltui.runs.publish import Published, publish
-from etltui.runs.recipe import Recipe, prepare
+from etltui.runs.recipe import Recipe, dated_by_lastcounter, prepare
 from etltui.runs.stage import Staged, stage
 from etltui.runs.tracker import Tracker
 from etltui.sources.chunk import Chunk
+from etltui.sources.database.reader import read_database
+from etltui.sources.discover import find_files
 from etltui.sources.files import read_files
 from etltui.sources.query import read_query
 from etltui.warehouse import records
@@ -28,19 +32,13 @@ _LOGGED_REJECTS = 10
 def load(job: Job, tracker: Tracker) -> list[str]:
     """Reports through the tracker. Gives remarks for the run's message that are no warnings."""
     tracker.step("source")
-    recipe = prepare(job.store, job.task)
+    jobs = [dataclasses.replace(job, task=task) for task in job.task.by_source()]
+    recipes = [prepare(job.store, each.task) for each in jobs]
     resolve.begin_run(job.db)
     examples.begin_run(job.db)
-    remarks = []
-    read = read_query if job.task.source.warehouse else read_files
-    with closing(read(job, recipe.needs)) as chunks:
-        for done, chunk in enumerate(chunks, 1):
-            if chunk:
-                _load_chunk(job, recipe, chunk, tracker)
-            tracker.step("source")
-            if done == job.options.max_chunks and not (chunk and (chunk.broke or chunk.failed)):
-                remarks.append(f"Stopped after {count(done, 'chunk')}, as asked")
-                break
+    remarks = (
+        _load_in_turn(jobs, recipes, tracker) if job.task.config.sources else _load_source(job, recipes[0], tracker)
+    )
     if job.store.simulated:
         examples.save(job.db, job.run)
     if tracker.run.entities.created and (likely := twins.point_out(job)):
@@ -48,12 +46,57 @@ def load(job: Job, tracker: Tracker) -> list[str]:
     return remarks
 
 
+def _load_in_turn(jobs: list[Job], recipes: list[Recipe], tracker: Tracker) -> list[str]:
+    """A source that fails holds up no other, since each has its own lastcounter."""
+    _refuse_shared_files(jobs)
+    remarks = []
+    for n, (job, recipe) in enumerate(zip(jobs, recipes, strict=True)):
+        name = job.task.source_name or ""
+        tracker.log(4, f"Source {name}")
+        failures, warnings, rejected = len(tracker.failures), len(tracker.warnings), tracker.run.rows.rejected
+        with tracker.source(name, n / len(jobs), (n + 1) / len(jobs)):
+            try:
+                remarks += [f"{name}: {remark}" for remark in _load_source(job, recipe, tracker)]
+            except EtlError as error:
+                tracker.fail(error.problem)
+        warned = tracker.warnings[warnings:] or tracker.run.rows.rejected > rejected
+        if not job.store.simulated:
+            exit = "FAILED" if tracker.failures[failures:] else "WARNING" if warned else "OK"
+            job.db.run("INSERT INTO state.source_exits VALUES (?, ?, ?)", job.run, name, exit)
+    return remarks
+
+
+def _refuse_shared_files(jobs: list[Job]) -> None:
+    """A task's sources share its ledger, so the second would take the file for loaded."""
+    owners: dict[str, str | None] = {}
+    for job in jobs:
+        for file in find_files(job.workspace, job.task.source):
+            if (owner := owners.setdefault(file.shown, job.task.source_name)) != job.task.source_name:
+                what = f"the sources {owner} and {job.task.source_name} both match {file.shown}"
+                raise EtlError.of(job.task.fault("source.files", what, "To read a file twice, use two tasks."))
+
+
+def _load_source(job: Job, recipe: Recipe, tracker: Tracker) -> list[str]:
+    source = job.task.source
+    read = read_database if source.url else read_query if source.warehouse else read_files
+    most = job.options.max_chunks or source.max_chunks
+    with closing(read(job, recipe.needs)) as chunks:
+        for done, chunk in enumerate(chunks, 1):
+            if chunk:
+                _load_chunk(job, recipe, chunk, tracker)
+            tracker.step("source")
+            if done == most and not (chunk and (chunk.last or chunk.broke or chunk.failed)):
+                return [f"Stopped after {count(done, 'chunk')}, as asked"]
+    return []
+
+
 def _load_chunk(job: Job, recipe: Recipe, chunk: Chunk, tracker: Tracker) -> None:
     if chunk.together and chunk.failed:
         return
     try:
         tracker.step("stage")
-        staged = stage(job, recipe, chunk)
+        staged = stage(job, dated_by_lastcounter(job.store, recipe, chunk), chunk)
+        chunk.will_store(staged.columns)
         chunk.locate()
         loads = not chunk.failed or not (chunk.together or len(chunk.failed) == len(chunk.names))
         with job.store.writing():
@@ -96,10 +139,13 @@ def _save_rejects(job: Job, chunk: Chunk) -> None:
     kept = (
         f"NOT {among('src', chunk.failed)} OR row_number() OVER (PARTITION BY src ORDER BY line) <= {_KEPT_OF_FAILED}"
     )
+    said = ["reason", "row"]
+    if secret := secrets.pattern():
+        said = [f"regexp_replace({text}, {literal(secret)}, {literal(secrets.MASK)}, 'g')" for text in said]
     if job.db.rows("FROM _rejected LIMIT 1"):
         job.db.run(f"""
             INSERT INTO warehouse.state.rejects
-            SELECT {job.run}, {file}, line, reason, row FROM _rejected QUALIFY {kept} ORDER BY src, line, pos
+            SELECT {job.run}, {file}, line, {", ".join(said)} FROM _rejected QUALIFY {kept} ORDER BY src, line, pos
         """)
 
 

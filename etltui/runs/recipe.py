@@ -1,6 +1,7 @@
 """A task made ready to run: its SQL checked, its pattern chosen, and what that asks of its source."""
 
-from dataclasses import dataclass
+import re
+from dataclasses import dataclass, replace
 
 import msgspec
 
@@ -10,14 +11,21 @@ from etltui.model.errors import EtlError, suggest
 from etltui.model.task import COLUMN_KEYS, COLUMN_LIST_KEYS, FILE_COLUMN, Task, type_name
 from etltui.runs import transform
 from etltui.runs.transform import Transform
-from etltui.sources.chunk import Needs, fold, safe_name
+from etltui.sources.chunk import Chunk, Needs, fold, safe_name
 from etltui.sources.conform import check_format
-from etltui.sources.delimited import first_header
+from etltui.sources.preview import first_header
 from etltui.warehouse import ids, targets
+from etltui.warehouse.db import Db
 from etltui.warehouse.failures import blame
 from etltui.warehouse.guard import check_condition
 from etltui.warehouse.sql import ident
 from etltui.warehouse.store import Store
+
+# SQL whose value differs from run to run.
+_CHANGING = re.compile(
+    r"(?i)\b(?:(?:now|today|random|rand|uuid\w*|gen_random_uuid|get_current_time\w*)\"?\s*\("
+    r"|(?:current_(?:timestamp|date|time)|localtime(?:stamp)?)\b)"
+)
 
 
 @dataclass(frozen=True)
@@ -65,7 +73,39 @@ def prepare(store: Store, task: Task) -> Recipe:
         appendable=by_row and load.pattern != "hierarchy",
         keyless=load.pattern == "fact" and not load.key and not load.replace_by,
     )
+    if needs.keyless and task.source.url and (changing := _CHANGING.search(_selected(query))):
+        what = f"the transform uses {changing[0].rstrip('( ')}, so a row that is read again would be stored again"
+        raise EtlError.of(task.fault("transform", what, "Leave that out, or give the load a key."))
     return Recipe(task, query, checks, reads, needs)
+
+
+def _selected(query: Transform | None) -> str:
+    """A transform up to its last WHERE, where the time may well choose rows."""
+    return query.sql.rsplit(" WHERE ", 1)[0] if query else ""
+
+
+def dated_by_lastcounter(store: Store, recipe: Recipe, chunk: Chunk) -> Recipe:
+    """`order_by` and `as_of` default to a lastcounter that is a time, if the transform passes it on."""
+    task, column = recipe.task, chunk.time_column
+    if not column or not task.load.key:
+        return recipe
+    store.reveal(recipe.reads)
+    given = {fold(name): kind for name, kind in _transformed(store.db, recipe, chunk.columns).items()}
+    if given.get(fold(column)) not in ("DATE", "TIMESTAMP"):
+        return recipe
+    load = task.load
+    as_of = load.as_of or (column if load.pattern == "scd2" else None)
+    load = msgspec.structs.replace(load, order_by=load.order_by or [column], as_of=as_of)
+    return replace(recipe, task=msgspec.structs.replace(task, config=msgspec.structs.replace(task.config, load=load)))
+
+
+def _transformed(db: Db, recipe: Recipe, columns: dict[str, str]) -> dict[str, str]:
+    """The columns that the transform makes of these."""
+    if not recipe.transform:
+        return columns
+    cells = "".join(f"NULL::{kind} AS {ident(name)}, " for name, kind in columns.items())
+    with blame(recipe.task, "transform"):
+        return db.columns(recipe.transform.over(f"SELECT {cells} 0 AS _src, 0 AS _pos"))
 
 
 def _check_target(store: Store, task: Task, *, declared: bool) -> list[str]:
@@ -84,17 +124,10 @@ def _check_target(store: Store, task: Task, *, declared: bool) -> list[str]:
 
 def rehearse(store: Store, task: Task) -> None:
     """Raises what a run would find wrong with the task file, judging its columns by the header of one source file."""
-    recipe = prepare(store, task)
-    columns = (
-        first_header(store.db, store.warehouse.workspace, task.source, recipe.needs) if task.source.files else None
-    )
-    if columns is None:
-        return
-    if query := recipe.transform:
-        cells = "".join(f"NULL::{kind} AS {ident(name)}, " for name, kind in columns.items())
-        with blame(task, "transform"):
-            columns = store.db.columns(query.over(f"SELECT {cells} 0 AS _src, 0 AS _pos"))
-    bind(task, columns)
+    for each in task.by_source():
+        recipe, source = prepare(store, each), each.source
+        if source.files and (columns := first_header(store.db, store.warehouse.workspace, source, recipe.needs)):
+            bind(each, _transformed(store.db, recipe, columns))
 
 
 def bind(task: Task, columns: dict[str, str]) -> Pattern:

@@ -12,6 +12,7 @@ import msgspec
 
 from etltui.model.errors import Problem, Stopped
 from etltui.model.runs import STEPS, LogLine, Progress, Run
+from etltui.model.secrets import redact
 from etltui.model.text import duration
 from etltui.warehouse.db import Db
 
@@ -37,7 +38,7 @@ def append_log(path: Path, line: LogLine) -> None:
 
 
 class Tracker:
-    """Written by the run's thread, and read by the engine's."""
+    """Written by the run's thread, and read by the engine's. All that a run says passes here, and is redacted."""
 
     def __init__(self, run: Run, log_path: Path, parent: "Tracker | None") -> None:
         self.run = run
@@ -52,19 +53,24 @@ class Tracker:
         self._step_began = time.monotonic()
         self._span = (0.0, 1.0)
         self._fraction = 0.0
+        # The named source that is being loaded, and its share of the run.
+        self._source = ""
+        self._share = (0.0, 1.0)
         self._db: Db | None = None
         self._deadline: tuple[float, float] | None = None
         self._stop_reason: str | None = None
         self._stopping = threading.Event()
 
     def update(self, **changes: Any) -> None:
+        if "message" in changes:
+            changes["message"] = redact(changes["message"])
         self.run = msgspec.structs.replace(self.run, **changes)
 
     # What the steps report.
 
     def log(self, level: int, text: str) -> None:
         if level <= self.level:
-            self._append(LogLine(datetime.now(UTC), level, self._step, text))
+            self._append(LogLine(datetime.now(UTC), level, self._step, redact(text)))
 
     def _append(self, line: LogLine) -> None:
         append_log(self._log_path, line)
@@ -74,11 +80,13 @@ class Tracker:
             self.parent._append(LogLine(line.time, line.level if line.level > 1 else 4, self.run.task, line.text))
 
     def warn(self, text: str) -> None:
+        text = self._source + text
         if text not in self.warnings:
             self.warnings.append(text)
             self.log(3, text)
 
     def fail(self, problem: Problem) -> None:
+        problem = msgspec.structs.replace(problem, what=self._source + problem.what)
         self.failures.append(problem)
         self.log(2, str(problem))
 
@@ -90,7 +98,17 @@ class Tracker:
         self._step, self._step_began = name, moment
 
     def span(self, start: float, end: float) -> None:
-        self._span = (start, end)
+        low, high = self._share
+        self._span = (low + (high - low) * start, low + (high - low) * end)
+
+    @contextmanager
+    def source(self, name: str, start: float, end: float) -> Iterator[None]:
+        """Meanwhile, warnings and failures name this source, and `span` stays within its stretch of the run."""
+        self._source, self._share, self._span = f"{name}: ", (start, end), (start, end)
+        try:
+            yield
+        finally:
+            self._source, self._share = "", (0.0, 1.0)
 
     def progress(self) -> Progress:
         """It never goes back, though a step's statements each start from nothing."""

@@ -9,7 +9,7 @@ from etltui.model.task import Column
 # Names that etltui's own SQL uses beside a source's columns.
 RESERVED = frozenset(
     {"rowid", "_file", "_src", "_flaw", "_line", "_row", "_pos", "_who", "_parent", "_wave", "_old", "_seen"}
-    | {"_key", "_name", "_strong", "_at", "_action", "_metric", "_value", "_number", "_cursor"}
+    | {"_key", "_name", "_strong", "_at", "_action", "_metric", "_value", "_number"}
     | {"_task", "_run", "_part", "_identity", "_from", "_to", "_gone"}
 )
 
@@ -79,6 +79,8 @@ class Chunk:
     last: bool = False
     # The column that the lastcounter is, if that is a time.
     time_column: str | None = None
+    # By `_src`: files that only grew, whose earlier rows were good.
+    continued: set[int] = field(default_factory=set)
 
     def will_store(self, columns: dict[str, str]) -> None:
         """Learns which columns are left after staging. Raises if it cannot be loaded safely with those."""

@@ -79,9 +79,6 @@ class Ledger:
         read = [part for part in self.parts if part.outcome in ("loaded", "empty")]
         return [part for part in read if part.run == read[-1].run]
 
-    def lastcounter(self) -> str | None:
-        return next((part.path for part in reversed(self.parts) if part.outcome == "loaded"), None)
-
     def part(self, number: int, run: int | None, file: File, digest: str, outcome: Outcome) -> Part:
         return Part(number, self.task_id, run, self.target, file.shown, *file.stamp, digest, number, outcome)
 

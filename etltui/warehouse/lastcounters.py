@@ -1,13 +1,17 @@
 """Where each of a task's sources stands. Rows are only added, so that taking one away rewinds the source."""
 
+from collections.abc import Callable
 from datetime import datetime
 
 import msgspec
 
+from etltui.model.catalog import Effect
 from etltui.model.task import Task
 from etltui.model.text import count
 from etltui.warehouse import ids, targets
+from etltui.warehouse.changes import Proposal
 from etltui.warehouse.db import Db, now
+from etltui.warehouse.journal import Journal
 from etltui.warehouse.sql import among
 
 
@@ -56,6 +60,21 @@ class Record:
         )
         return number
 
+    def summary(self, value: str | None) -> str:
+        whose = f"the lastcounter of {self.task.name}" + (f" ({name})" if (name := self.task.source_name) else "")
+        return f"Reset {whose}" if value is None else f"Set {whose} to {value}"
+
+    def proposal(
+        self, value: str | None, effect: Effect, premise: object, also: Callable[[Journal], None] = lambda journal: None
+    ) -> Proposal:
+        """The edit that sets it by hand."""
+
+        def apply(journal: Journal) -> None:
+            also(journal)
+            journal.claim("lastcounters", after=self.add(value, run=None, part=ids.last(self.db, "parts")) - 1)
+
+        return Proposal("lastcounter", effect, apply, premise=premise, idle_tasks=[self.task.name])
+
     def own_rows(self) -> str:
         """A condition on `_part` that leaves out what the task's other sources brought: equal rows there are others."""
         others = [name for name in self.task.config.sources if name != self.task.source_name]
@@ -81,14 +100,12 @@ def rewind(db: Db, run: int) -> None:
         """,
         run,
     )
-    db.run("DELETE FROM state.flags WHERE run = ?", run)
 
 
 def undo_notes(db: Db, runs: list[int]) -> list[str]:
     """What undoing these runs does to their databases' lastcounters, and cannot do to their flags."""
     mine = among("run", runs)
     moved, flagged = db.row(f"SELECT count(value), coalesce(sum(flagged), 0) FROM state.lastcounters WHERE {mine}")
-    flagged -= db.value(f"SELECT count(*) FROM state.flags WHERE {mine}")
     notes = ["The lastcounter goes back, so the next run reads these rows again."] if moved else []
     if flagged:
         notes.append(f"The processed flags of {count(flagged, 'source row')} are not taken back: clear them to reload.")
@@ -96,5 +113,4 @@ def undo_notes(db: Db, runs: list[int]) -> list[str]:
 
 
 def forget(db: Db, task_id: int) -> None:
-    for table in ("lastcounters", "flags"):
-        db.run(f"DELETE FROM state.{table} WHERE task = ?", task_id)
+    db.run("DELETE FROM state.lastcounters WHERE task = ?", task_id)

@@ -13,7 +13,7 @@ from etltui.warehouse.file import Warehouse
 # Ids that a simulation gives out start here, clear of any that real runs give out meanwhile.
 SIMULATED_IDS = 1_000_000_000
 
-_LEDGERS = ("tasks", "targets", "loads", "parts", "lastcounters", "flags")
+_LEDGERS = ("tasks", "targets", "loads", "parts", "lastcounters")
 _CATALOG = ("entities", "identities", "lookups", "placements", "pairs")
 
 

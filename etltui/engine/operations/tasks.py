@@ -3,15 +3,24 @@
 import msgspec
 
 from etltui.engine.operations.registry import Context, operation
+from etltui.model import secrets
 from etltui.model.errors import EtlError, Problem
-from etltui.model.requests import CheckTasks, ListFiles, ListTasks, RetryFiles, ShowTask, SkipFiles, StartRun
+from etltui.model.requests import (
+    CheckTasks,
+    ListFiles,
+    ListTasks,
+    ListVariables,
+    RetryFiles,
+    ShowTask,
+    SkipFiles,
+    StartRun,
+)
 from etltui.model.runs import SourceFile, TaskDetail, TaskRow
 from etltui.model.tables import Page, page_of
-from etltui.model.task import Task
+from etltui.model.task import Source, Task
 from etltui.model.text import count
 from etltui.runs import chain, recipe
-from etltui.sources import extract, inventory
-from etltui.sources.ledger import Ledger
+from etltui.sources import extract, inventory, positions
 from etltui.warehouse import changes, records, targets
 from etltui.warehouse.changes import Proposal
 from etltui.warehouse.sql import among, literal
@@ -53,7 +62,8 @@ def list_tasks(context: Context, request: ListTasks) -> list[TaskRow]:
 def show_task(context: Context, request: ShowTask) -> TaskDetail:
     db, book = context.db, context.engine.tasks
     task, file = book.entry(request.task), book.file(request.task)
-    detail = TaskDetail(_rows(context, {request.task: task})[0], file, changes.text_of(context.workspace, file) or "")
+    text = secrets.mask_literals(changes.text_of(context.workspace, file) or "")
+    detail = TaskDetail(_rows(context, {request.task: task})[0], file, text)
     if isinstance(task, Problem):
         return detail
     task_id, resumable = context.task_id(task.name), task.config.restart == "resume"
@@ -65,16 +75,41 @@ def show_task(context: Context, request: ShowTask) -> TaskDetail:
     entity, target = task.config.entity, targets.name_for(task)
     sharing = "SELECT name FROM state.tasks WHERE alive AND lower(catalog) = lower(?) AND id <> ? ORDER BY name"
     staged = extract.staged_chunks(db, task_id) if resumable else 0
+    standing = positions.listed(db, context.workspace, task, task_id)
     return msgspec.structs.replace(
         detail,
-        source=", ".join(task.source.files) or "a warehouse query",
+        source="; ".join(_named(each.source_name, _in_words(each.source)) for each in task.by_source()),
         pattern=task.load.pattern,
         target=target,
         catalog=entity and (entity.catalog or "private"),
         shares_with=db.values(sharing, entity and entity.catalog, task_id),
-        lastcounter=Ledger(db, task_id, target).lastcounter(),
+        lastcounter="; ".join(_named(at.source, at.value) for at in standing if at.value) or None,
+        entity_type=entity.type if entity else None,
+        lookup_fields=[*["name"] * bool(entity.name), *map(str.lower, entity.strong)] if entity else [],
         resumes=f"after {count(staged, 'staged chunk')}" if staged else None,
     )
+
+
+def _named(source: str | None, text: str) -> str:
+    return f"{source}: {text}" if source else text
+
+
+def _in_words(source: Source) -> str:
+    if source.url:
+        return f"{source.table or 'a query'} at {source.url}"
+    return ", ".join(source.files) or "a warehouse query"
+
+
+@operation
+def list_variables(context: Context, request: ListVariables) -> list[str]:
+    tasks, names, waiting, seen = context.engine.tasks.all(), set(), [request.task], set()
+    while waiting:
+        task = tasks.get(waiting.pop())
+        if isinstance(task, Task) and task.name not in seen:
+            seen.add(task.name)
+            waiting += [step.task for step in task.config.steps]
+            names |= {name for each in task.by_source() for name in secrets.names(each.source.url or "")}
+    return sorted(names)
 
 
 @operation
@@ -96,8 +131,12 @@ def check_tasks(context: Context, request: CheckTasks) -> list[Problem]:
 
 def _inventory(context: Context, name: str) -> inventory.Inventory:
     task = context.engine.tasks.get(name)
-    if task.config.kind != "etl" or not task.source.files:
+    globs = [glob for each in task.by_source() for glob in each.source.files]
+    if not globs:
         raise EtlError(f"{name} reads no files", usage=True)
+    # Named sources share one ledger, so their files make one list.
+    source = msgspec.structs.replace(next(each.source for each in task.by_source() if each.source.files), files=globs)
+    task = msgspec.structs.replace(task, config=msgspec.structs.replace(task.config, source=source))
     return inventory.Inventory(context.db, context.workspace, task, context.task_id(name))
 
 

@@ -49,9 +49,6 @@ CREATE TABLE state.lastcounters (
     flagged BIGINT, updated_at TIMESTAMP, alive BOOLEAN
 );
 
--- The keys of loaded rows whose processed flag is still to be set. `flag` stands for the settings that they belong to.
-CREATE TABLE state.flags (task INTEGER, run INTEGER, flag VARCHAR, key VARCHAR[]);
-
 -- How each of several named sources fared in a run.
 CREATE TABLE state.source_exits (run INTEGER, source VARCHAR, exit VARCHAR);
 

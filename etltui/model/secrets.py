@@ -1,0 +1,97 @@
+"""Secrets stand in task files only as ${NAME}. Once one has been filled in, `redact` knows it."""
+
+import json
+import logging
+import re
+from collections.abc import Mapping
+from urllib.parse import quote, quote_plus, unquote
+
+MASK = "***"
+
+_REFERENCE = re.compile(r"\$\{([A-Za-z_][A-Za-z0-9_]*)\}")
+# Where a URL holds a password: after the user's name, or as an option, also inside an encoded ODBC string.
+_PASSWORDS = (
+    re.compile(r"://[^:/\s]*:(?!(?:[0-9]+|\$\{\w+\})/[^@\s]*\?)(?P<secret>[^@\n]+(?:@[^@/\s]*)*)@"),
+    re.compile(r"(?i)(?:[?&;]|%3B)\w*(?:password|passwd|pwd|secret|token)(?:=|%3D)(?P<secret>[^&;\s\"']+)"),
+)
+# A shorter secret is hidden only as a whole word, or `etl` would take a bite out of every `etltui`.
+_SHORT = 6
+
+# Every spelling of every secret that this process has used.
+_known: frozenset[str] = frozenset()
+
+
+def names(text: str) -> list[str]:
+    return _REFERENCE.findall(text)
+
+
+def _passwords(url: str) -> list[str]:
+    return [found["secret"] for place in _PASSWORDS for found in place.finditer(url)]
+
+
+def has_literal_password(url: str) -> bool:
+    return any(not _REFERENCE.fullmatch(password) for password in _passwords(url))
+
+
+def mask_literals(text: str) -> str:
+    """Hides the passwords that are written out in the URLs of any text, such as a task file."""
+
+    def mask(found: re.Match[str]) -> str:
+        if _REFERENCE.fullmatch(found["secret"]):
+            return found[0]
+        start, end = (at - found.start() for at in found.span("secret"))
+        return found[0][:start] + MASK + found[0][end:]
+
+    for place in _PASSWORDS:
+        text = place.sub(mask, text)
+    return text
+
+
+def fill(url: str, values: Mapping[str, str]) -> str:
+    """Escapes each value into the URL, unless it stands for the whole URL. Its passwords are secret from then on."""
+
+    def escaped(found: re.Match[str]) -> str:
+        in_login = found.start() < url.rfind("@")
+        return quote(values[found[1]], safe="" if in_login else ":[]/")
+
+    whole = _REFERENCE.fullmatch(url)
+    filled = values[whole[1]] if whole else _REFERENCE.sub(escaped, url)
+    for password in _passwords(filled):
+        remember(password, unquote(password))
+    return filled
+
+
+def remember(*secrets: str) -> None:
+    global _known
+    for secret in filter(None, secrets):
+        encoded = {quote(secret), quote(secret, safe=""), quote_plus(secret), json.dumps(secret)[1:-1]}
+        _known |= {secret, repr(secret)[1:-1], secret.replace("'", "''"), *encoded}
+
+
+def pattern() -> str | None:
+    """Matches any known secret. It suits both Python and DuckDB."""
+
+    def spelled(secret: str) -> str:
+        text = re.sub(r"[\\.^$*+?()\[\]{}|]", r"\\\g<0>", secret)
+        return rf"\b{text}\b" if len(secret) < _SHORT and secret.isascii() and secret.isalnum() else text
+
+    return "|".join(map(spelled, sorted(_known, key=len, reverse=True))) or None
+
+
+def redact(text: str) -> str:
+    """What may hold a secret passes through here before it is shown or stored."""
+    known = pattern()
+    text = re.sub(known, MASK, text) if known else text
+    return mask_literals(text) if "://" in text else text
+
+
+class _Redacting(logging.Filter):
+    """For the engine's own log, tracebacks included."""
+
+    def filter(self, record: logging.LogRecord) -> bool:
+        record.msg = redact(logging.Formatter().format(record))
+        record.args = record.exc_info = record.exc_text = None
+        return True
+
+
+logging.getLogger("etltui").addFilter(_Redacting())
