@@ -16,7 +16,7 @@ from etltui.console.host import Host
 from etltui.console.link import Link
 from etltui.console.screens import SECTIONS, jump
 from etltui.console.widgets.canvas import Canvas, Ink, Line, wrap
-from etltui.console.widgets.dialogs import Dialog, Picker, Reader
+from etltui.console.widgets.dialogs import Picker, Reader
 from etltui.console.widgets.grid import Column
 from etltui.console.widgets.page import Page
 from etltui.model import tables, wire
@@ -51,6 +51,7 @@ class Console(Host, inherit_bindings=False):
         self._pages = Container(id="pages")
         self._frame = [Canvas(self._header, classes="bar"), Canvas(self._message), Canvas(self._footer, classes="bar")]
         self._catalog_changed = asyncio.Event()
+        self._action: asyncio.Task[None] | None = None
         self._background: list[asyncio.Task[None]] = []
         few_colours = self.console.color_system in (None, "standard") or self.no_color
         self.use_theme(self.preferences.theme or ("ansi" if few_colours else "dark"))
@@ -191,11 +192,8 @@ class Console(Host, inherit_bindings=False):
         """Keys are taken here, in order, and not as they bubble back from the widgets."""
         if isinstance(event, events.Key) and not event.is_forwarded:
             key = event.character if event.is_printable and event.character and event.key != "space" else event.key
-            if not isinstance(self.screen, Dialog):
-                await self.press(key, event.character)
-            elif not self.screen.press("escape" if key == "ctrl+c" else key):
-                await super().on_event(event)
-        elif isinstance(event, events.Paste) and not isinstance(self.screen, Dialog):
+            await self.press(key, event.character)
+        elif isinstance(event, events.Paste) and not self.asking:
             for pane in self.stack[-1].panes()[:1]:
                 if pane.typing:
                     pane.type_key("", " ".join(event.text.split()))
@@ -203,34 +201,39 @@ class Console(Host, inherit_bindings=False):
             await super().on_event(event)
 
     async def press(self, key: str, character: str | None = None) -> None:
-        await self.settle(_TYPE_AHEAD)
-        if isinstance(self.screen, Dialog) or not self.stack:
+        free = await self.wait_while(self._acting, _TYPE_AHEAD)
+        if self.asking:
+            await self.asking.press("escape" if key == "ctrl+c" else key, character)
             return
         self.message = Ink("")
         page = self.stack[-1]
         pane = next(iter(page.panes()), page)
-        if key in ("ctrl+c", "ctrl+q"):
+        offer = next((offer for offer in self.offers() if offer.key == key), None)
+        if key in ("ctrl+c", "ctrl+q") or (not free and offer and offer.action.name == "leave"):
             self.exit()
+        elif not free:
+            self.say("Still working on the last action. It may be waiting for a run to commit.", "warning")
         elif pane.typing:
             pane.type_key(key, character)
         elif key == "escape" and pane.retreat():
             pane.draw()
-        elif offer := next((offer for offer in self.offers() if offer.key == key), None):
-            self.spawn(self._perform(offer))
-            await self.settle(_TYPE_AHEAD)
+        elif offer:
+            await self.wait_while(lambda: offer.owner is not self and (pane.busy or page.busy), _TYPE_AHEAD)
+            self._action = self.spawn(self._perform(offer))
         elif key.isdecimal() and 0 < int(key) <= len(SECTIONS):
             await self.show_section(int(key) - 1)
         else:
+            await self.wait_while(lambda: not pane.ready, _TYPE_AHEAD)
             pane.navigate(key)
         self.draw_frame()
 
+    def _acting(self) -> bool:
+        """An action is under way, and is not waiting for the user."""
+        return bool(self._action and not self._action.done() and not self.asking)
+
     async def settle(self, seconds: float) -> None:
-        """Waits until all work is done or waits for the user."""
-        deadline = asyncio.get_running_loop().time() + seconds
-        while (
-            busy := self.jobs - self.asking - {asyncio.current_task()}
-        ) and asyncio.get_running_loop().time() < deadline:
-            await asyncio.wait(busy, timeout=0.01)
+        """Waits until all work is done, or waits for the user."""
+        await self.wait_while(lambda: self._acting() or self.jobs - {self._action}, seconds)
 
     async def _perform(self, offer: Offer) -> None:
         if reason := offer.why_not:

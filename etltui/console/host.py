@@ -3,7 +3,8 @@
 import asyncio
 import csv
 import io
-from collections.abc import Coroutine, Sequence
+import time
+from collections.abc import Callable, Coroutine, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -39,13 +40,26 @@ class Host(App[None]):
         self.link = link
         self.inks: dict[str, Style] = {}
         self.message = Ink("")
+        self.question: Dialog[Any] | None = None
         self.jobs: set[asyncio.Task[None]] = set()
-        # Those that wait for the user.
-        self.asking: set[asyncio.Task[Any] | None] = set()
 
     @property
     def workspace(self) -> Workspace:
         return self.link.client.workspace
+
+    @property
+    def asking(self) -> Dialog[Any] | None:
+        """The dialog that waits for an answer, if one does."""
+        return self.question if self.question and not self.question.answer.done() else None
+
+    async def wait_while(self, condition: Callable[[], object], seconds: float) -> bool:
+        """False if it still holds after that long."""
+        deadline = time.monotonic() + seconds
+        while condition():
+            if time.monotonic() > deadline:
+                return False
+            await asyncio.sleep(0.003)
+        return True
 
     def draw_frame(self) -> None:
         """The header, the message and the footer."""
@@ -91,14 +105,10 @@ class Host(App[None]):
 
     async def ask(self, dialog: Dialog[T]) -> T:
         """Raises `Cancelled` if the user leaves it."""
-        answer: asyncio.Future[T | None] = asyncio.get_running_loop().create_future()
-        await self.push_screen(dialog, answer.set_result)
-        dialog.set_focus(next(iter(dialog.focus_chain), None))
-        self.asking.add(asyncio.current_task())
-        try:
-            result = await answer
-        finally:
-            self.asking.discard(asyncio.current_task())
+        await self.push_screen(dialog)
+        dialog.set_focus(dialog.field)
+        self.question = dialog
+        result = await dialog.answer
         if result is None:
             raise Cancelled
         return result

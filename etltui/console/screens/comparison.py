@@ -26,6 +26,8 @@ def _times(detail: EntityDetail) -> str:
     if not detail.series:
         return ""
     first, last = min(s.first for s in detail.series).astimezone(), max(s.last for s in detail.series).astimezone()
+    if first.date() == last.date():
+        return f"{first:%Y-%m-%d %H:%M} – {last:%H:%M}"
     return f"{first:%Y-%m-%d} – {last:%m-%d}" if first.year == last.year else f"{first:%Y-%m-%d} – {last:%Y-%m-%d}"
 
 

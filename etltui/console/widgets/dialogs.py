@@ -1,7 +1,8 @@
 """The questions that the console asks: yes or no, a line of text, and one of a list."""
 
+import asyncio
 from collections.abc import Awaitable, Callable, Sequence
-from typing import TypeVar
+from typing import Generic, TypeVar
 
 from textual import events
 from textual.app import ComposeResult
@@ -9,20 +10,20 @@ from textual.containers import Vertical
 from textual.screen import ModalScreen
 from textual.widget import Widget
 from textual.widgets import Input
+from textual.widgets.input import Selection
 
 from etltui.console.widgets.canvas import Canvas, Cell, Ink, Line, host_of, wrap
 from etltui.console.widgets.grid import Column, Grid
 from etltui.console.widgets.scroller import Scroller
 from etltui.model.catalog import Effect
-from etltui.model.errors import EtlError
 from etltui.model.tables import Page, Window
 from etltui.model.text import printable, tally
 
 T = TypeVar("T")
 
 
-class Dialog(ModalScreen[T | None]):
-    """Gives None when cancelled."""
+class Dialog(ModalScreen[None], Generic[T]):
+    """Its keys come through `press`, one at a time, so that none overtakes another."""
 
     DEFAULT_CSS = """
     Dialog { align: center middle; background: transparent; }
@@ -38,6 +39,9 @@ class Dialog(ModalScreen[T | None]):
         super().__init__()
         self.heading = heading
         self.hint = hint
+        self.field: Input | None = None
+        # None when cancelled.
+        self.answer: asyncio.Future[T | None] = asyncio.get_running_loop().create_future()
 
     def body(self) -> list[Widget]:
         return []
@@ -49,16 +53,24 @@ class Dialog(ModalScreen[T | None]):
             if self.hint:
                 yield Canvas(lambda width: [[Ink(self.hint, "muted")]])
 
-    def press(self, key: str) -> bool:
-        """Takes a key before any input field does."""
+    def finish(self, answer: T | None) -> None:
+        if not self.answer.done():
+            self.answer.set_result(answer)
+            self.app.pop_screen()
+
+    async def press(self, key: str, character: str | None) -> None:
         if key == "escape":
-            self.dismiss(None)
-        return key == "escape"
+            self.finish(None)
+        elif self.field and character and character.isprintable():
+            self.field.replace(character, *self.field.selection)
+        elif self.field and (bound := self.active_bindings.get(key)) and bound.node is self.field:
+            await self.app.run_action(bound.binding.action, self.field)
 
 
-def field(value: str = "", placeholder: str = "") -> Input:
-    made = Input(printable(value), placeholder, compact=True, restrict=r"[^\x00-\x1f\x7f-\x9f]*")
+def field(value: str = "", *, keep: bool = False) -> Input:
+    made = Input(printable(value), compact=True, restrict=r"[^\x00-\x1f\x7f-\x9f]*", select_on_focus=False)
     made.cursor_blink = False
+    made.set_reactive(Input.selection, Selection(len(made.value) if keep else 0, len(made.value)))
     return made
 
 
@@ -78,50 +90,51 @@ class Confirm(Dialog[bool]):
         self.effect = effect
         self._labels = [f" {refusal} (n) ", f" {verb} (y) "]
         self._agreeing = False
+        self.field = field() if effect.confirm_name else None
         self._buttons = Canvas(self._paint_buttons)
 
     def body(self) -> list[Widget]:
         counts = Canvas(lambda width: effect_lines(self.effect, width))
-        if name := self.effect.confirm_name:
-            return [counts, Canvas(lambda width: [[Ink("Type "), Ink(name, "bold"), Ink(" to go ahead:")]]), field()]
+        if self.field and (name := self.effect.confirm_name):
+            return [counts, Canvas(lambda width: [[Ink("Type "), Ink(name, "bold"), Ink(" to go ahead:")]]), self.field]
         return [counts, self._buttons]
 
     def _paint_buttons(self, width: int) -> list[Line]:
         no, yes = (Ink(label, "selected" if self._agreeing == n else "") for n, label in enumerate(self._labels))
         return [[no, Ink("  "), yes]]
 
-    def press(self, key: str) -> bool:
-        if self.effect.confirm_name:
-            return super().press(key)
-        if key in ("tab", "shift+tab", "left", "right"):
+    async def press(self, key: str, character: str | None) -> None:
+        if self.field and key == "enter":
+            if self.field.value.strip() == self.effect.confirm_name:
+                self.finish(True)
+        elif self.field:
+            await super().press(key, character)
+        elif key in ("tab", "shift+tab", "left", "right"):
             self._agreeing = not self._agreeing
             self._buttons.draw()
         elif key in ("y", "n", "enter", "escape"):
-            self.dismiss(key == "y" or (key == "enter" and self._agreeing) or None)
-        return True
+            self.finish(key == "y" or (key == "enter" and self._agreeing) or None)
 
     def on_click(self, event: events.Click) -> None:
         if event.widget is self._buttons and event.x < len("".join(self._labels)) + 2:
-            self.press("y" if event.x >= len(self._labels[0]) + 2 else "n")
-
-    def on_input_submitted(self, event: Input.Submitted) -> None:
-        if event.value.strip() == self.effect.confirm_name and self.is_current:
-            self.dismiss(True)
+            self.finish(event.x >= len(self._labels[0]) + 2 or None)
 
 
 class Prompt(Dialog[str]):
-    def __init__(self, heading: str, value: str = "", *, keep: bool = False) -> None:
-        """Typing replaces `value`, or with `keep` adds to it."""
+    def __init__(self, heading: str, value: str = "", *, keep: bool = False, blank: bool = False) -> None:
+        """Typing replaces `value`, or with `keep` adds to it. Unless `blank` is an answer, it cancels."""
         super().__init__(heading, "Enter accepts · Esc cancels")
-        self._field = field(value)
-        self._field.select_on_focus = not keep
+        self._input = self.field = field(value, keep=keep)
+        self._blank = "" if blank else None
 
     def body(self) -> list[Widget]:
-        return [self._field]
+        return [self._input]
 
-    def on_input_submitted(self, event: Input.Submitted) -> None:
-        if self.is_current:
-            self.dismiss(event.value.strip() or None)
+    async def press(self, key: str, character: str | None) -> None:
+        if key == "enter":
+            self.finish(self._input.value.strip() or self._blank)
+        else:
+            await super().press(key, character)
 
 
 class Picker(Dialog[T]):
@@ -144,14 +157,14 @@ class Picker(Dialog[T]):
         self.grid.empty_text = empty_text
         self.grid.moved = lambda: self._reload(afresh=False)
         self.grid.chosen = self._pick
-        self._field = field(search)
+        self._input = self.field = field(search)
         self.grid.set_filter(search)
         self.set_class(rows is None, "large")
         if rows:
             self.grid.styles.height = max(rows, 2) + 1
 
     def body(self) -> list[Widget]:
-        return [self._field, self.grid]
+        return [self._input, self.grid]
 
     def on_mount(self) -> None:
         self._reload(afresh=True)
@@ -160,25 +173,22 @@ class Picker(Dialog[T]):
         if afresh or not self.grid.complete:
             host_of(self).spawn(self.grid.load(afresh=afresh, follow=False))
 
-    def on_input_changed(self, event: Input.Changed) -> None:
-        self.grid.set_filter(event.value)
-        self._reload(afresh=True)
-
-    async def on_input_submitted(self) -> None:
-        # Enter may have come faster than the answer to the last letter.
-        if not self.grid.cursor:
-            try:
-                await self.grid.load(afresh=True, follow=False)
-            except EtlError:
-                return
-        self._pick()
+    def on_input_changed(self) -> None:
+        if self._input.value != self.grid.filter:
+            self.grid.set_filter(self._input.value)
+            self._reload(afresh=True)
 
     def _pick(self) -> None:
-        if self.grid.item is not None and self.is_current:
-            self.dismiss(self.grid.item)
+        if self.grid.item is not None:
+            self.finish(self.grid.item)
 
-    def press(self, key: str) -> bool:
-        return (key in ("up", "down", "pageup", "pagedown") and self.grid.navigate(key)) or super().press(key)
+    async def press(self, key: str, character: str | None) -> None:
+        if key in ("enter", "up", "down", "pageup", "pagedown"):
+            await host_of(self).wait_while(lambda: not self.grid.complete, 5)
+            self._pick() if key == "enter" else self.grid.navigate(key)
+        else:
+            await super().press(key, character)
+            self.on_input_changed()
 
 
 class Reader(Dialog[bool]):
@@ -192,5 +202,7 @@ class Reader(Dialog[bool]):
     def body(self) -> list[Widget]:
         return [self._text]
 
-    def press(self, key: str) -> bool:
-        return self._text.navigate(key) or super().press("escape" if key in ("q", "?", "enter") else key)
+    async def press(self, key: str, character: str | None) -> None:
+        if key in ("escape", "q", "?", "enter"):
+            self.finish(None)
+        self._text.navigate(key)

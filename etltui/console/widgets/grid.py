@@ -53,6 +53,7 @@ class Grid(Canvas, Generic[T]):
         self.chosen: Callable[[], object] = lambda: None
         self._fetch, self._cells, self._key = fetch, cells, key
         self._pages: dict[int, list[T]] = {}
+        self._loaded_filter = ""
         self._natural: list[int] = []
         self._top = self._left = 0
 
@@ -86,23 +87,24 @@ class Grid(Canvas, Generic[T]):
 
     @property
     def complete(self) -> bool:
-        """It has all the rows that are in view."""
-        return self.total is not None and all(n in self._pages or n * _PAGE >= self.total for n in self._in_view())
+        """It has all the rows that are in view, under the present filter."""
+        if self.total is None or self._loaded_filter != self.filter:
+            return False
+        return all(number in self._pages or number * _PAGE >= self.total for number in self._in_view())
 
     async def load(self, *, afresh: bool, follow: bool = True) -> None:
         """Fetches the pages in view. With `follow`, the cursor stays on its item if that is still near."""
-        pages, total, text = {} if afresh else dict(self._pages), self.total, self.filter
+        total, text = self.total, self.filter
+        pages = {} if afresh or text != self._loaded_filter else dict(self._pages)
         for number in self._in_view():
             if number not in pages:
                 page = await self._fetch(Window(number * _PAGE, _PAGE, text))
                 pages[number], total = page.items, page.total
         if text != self.filter:
             return
-        current, self._pages, self.total = (
-            self.item,
-            {n: page for n, page in pages.items() if abs(n - self.cursor // _PAGE) < 5},
-            total,
-        )
+        current, near = self.item, self.cursor // _PAGE
+        self._pages = {number: page for number, page in pages.items() if abs(number - near) < 5}
+        self.total, self._loaded_filter = total, text
         self.measure()
         self.cursor = max(min(self.cursor, (total or 0) - 1), 0)
         if follow and current is not None and (self.item is None or self._key(self.item) != self._key(current)):

@@ -32,12 +32,16 @@ class Pane(Widget):
         self.filter = ""
         self.typing = False
         self.active = True
-        self.loading_task: asyncio.Task[None] | None = None
+        self._loading: asyncio.Task[None] | None = None
         self._wanted: set[str] = set()
 
     @property
     def host(self) -> "Host":
         return host_of(self)
+
+    @property
+    def busy(self) -> bool:
+        return bool(self._loading and not self._loading.done())
 
     async def load(self, what: set[str]) -> None:
         """Fetches what it shows. `what` has "all", or names of the pane's own choosing for less."""
@@ -45,8 +49,8 @@ class Pane(Widget):
     def reload(self, what: str = "all") -> None:
         """Requests that come during a load are served by one more load, however many they are."""
         self._wanted.add(what)
-        if not self.loading_task or self.loading_task.done():
-            self.loading_task = self.host.spawn(self._load_wanted())
+        if not self.busy:
+            self._loading = self.host.spawn(self._load_wanted())
 
     async def _load_wanted(self) -> None:
         while self._wanted and self.is_attached:
@@ -69,6 +73,11 @@ class Pane(Widget):
         for canvas in self.query(Canvas):
             canvas.draw()
         self.host.draw_frame()
+
+    @property
+    def ready(self) -> bool:
+        """It shows enough for a key that moves about in it to mean something."""
+        return True
 
     def navigate(self, key: str) -> bool:
         """Takes a key that moves about in it."""
@@ -173,6 +182,10 @@ class ListPane(Pane, Generic[T]):
     def draw(self) -> None:
         self.grid.active = self.active
         super().draw()
+
+    @property
+    def ready(self) -> bool:
+        return self.grid.complete or not self.busy
 
     def navigate(self, key: str) -> bool:
         return self.grid.navigate(key)

@@ -1,0 +1,223 @@
+"""The Tasks and Runs screens, and what all screens share."""
+
+import asyncio
+import os
+import random
+import signal
+
+import pytest
+
+from etltui.client.client import Client
+from etltui.console import preferences
+from etltui.console.app import Console
+from etltui.model import requests as r
+from etltui.model.errors import EtlError
+from tests.samples import ENDLESS, metrics_task
+from tests.user import at_console
+
+ASSETS = """
+    source: {files: assets/*.csv, columns: {id: integer}}
+    load: {pattern: scd2, target: assets, key: [id]}
+"""
+
+
+async def test_empty_screens_say_what_to_do_next(site):
+    advice = ["No tasks yet", "s simulates a task", "A task creates them", "press M", "production mode", "listed here"]
+    async with at_console(site) as user:
+        for digit, text in enumerate(advice, 1):
+            await user.press(str(digit))
+            await user.sees(text)
+
+
+async def test_a_simulation_shows_a_duplicate_and_one_key_fixes_it(site):
+    metrics_task(site, "agents", ["sys1", "sys2"])
+    metrics_task(site, "vcenter", ["sys2", "sys3"], "iops", mode="simulation")
+    site.run("agents")
+    site.call(r.RenameEntity(site.entity("sys2"), "ny_sys2"))
+    async with at_console(site) as user:
+        await user.press("down", "r")
+        await user.sees("vcenter · run 2 · simulation", "OK (simulated)")
+        await user.press("v")
+        await user.sees("new, duplicate?", "agents knows sys2 as ny_sys2")
+        await user.press("h")
+        await user.sees("is ny_sys2", "✓ OK")
+        await user.press("p", "y")
+        await user.sees("run 4", "48 inserted", but_not=["simulation"])
+        await user.press("3", "down", "home", "enter")
+        await user.sees("ny_sys2", "cpu", "iops", "┤")
+    assert site.value("SELECT count(*) FROM etl.entities") == 3
+
+
+async def test_a_lookup_entry_is_added_from_the_report(site):
+    metrics_task(site, "agents", ["alpha", "beta"])
+    metrics_task(site, "vcenter", ["vm-17"], mode="simulation")
+    site.run("agents")
+    site.run("vcenter")
+    async with at_console(site) as user:
+        await user.press("down", "v", "a")
+        await user.enter("bet")
+        await user.sees("is beta", "added by hand")
+
+
+async def test_two_consoles_show_one_run_live_and_it_outlives_the_one_that_started_it(site):
+    site.task("endless", ENDLESS)
+    async with at_console(site, (160, 45)) as watcher:
+        async with at_console(site) as starter:
+            await starter.press("r")
+            await starter.sees("RUNNING", "Run of endless")
+        await watcher.sees("RUNNING", "Run of endless", "%")
+        await watcher.press("r")
+        await watcher.sees("It is already running")
+        await watcher.press("x")
+        await watcher.sees("ABORTED", "Stopped by")
+
+
+async def test_the_console_finds_a_new_engine_when_its_own_dies(process_site):
+    metrics_task(process_site, "agents", ["web1"])
+    async with at_console(process_site) as user:
+        os.kill(user.console.link.client.engine_pid, signal.SIGKILL)
+        await user.sees("no engine")
+        await user.sees("agents", but_not=["no engine"])
+        await user.press("r")
+        await user.sees("24 inserted")
+
+
+async def test_the_log_is_filtered_by_words_and_level_and_saved(site, tmp_path):
+    metrics_task(site, "agents", ["web1", "web2"])
+    site.run("agents", simulate=True)
+    async with at_console(site) as user:
+        await user.press("z")
+        await user.sees("web1", "web2", "Simulation of")
+        await user.enter("/web2")
+        await user.sees("web2", but_not=["web1"])
+        await user.press("W")
+        await user.enter(str(tmp_path / "saved.log"))
+        await user.sees("Saved")
+        await user.press("escape", "l", "l", "l")
+        await user.sees("level 1", "OK", but_not=["Simulation of"])
+        await user.press("w", "f")
+        await user.sees("…", but_not=["wrap", "· follow"])
+    assert "web2" in (tmp_path / "saved.log").read_text() and "web1" not in (tmp_path / "saved.log").read_text()
+
+
+async def test_task_files_appear_as_they_are_saved_and_a_broken_one_hides_no_other(site):
+    metrics_task(site, "agents", ["web1"])
+    async with at_console(site) as user:
+        site.write("tasks/broken.yaml", "mode: production\nsorce: {}\n")
+        await user.sees("agents", "broken")
+        await user.press("home", "down", "r")
+        await user.sees("tasks/broken.yaml:2", "Did you mean 'source'?", "press e")
+
+
+async def test_keys_typed_ahead_do_what_they_would_have_done(site):
+    for name in ("agents", "xmrs"):
+        metrics_task(site, name, ["web1"])
+    async with at_console(site) as user:
+        user.send(*"/xmrs", "enter", "s")
+        await user.sees("xmrs · run 1 · simulation")
+    assert [run.task for run in site.call(r.ListRuns()).items] == ["xmrs"]
+    assert not site.call(r.ListChanges()).items
+    async with at_console(site) as user:
+        user.send(*":renamx", "backspace", "enter", *"typed", "enter", "2", "enter")
+        await user.sees("xmrs · run 1")
+    assert [task.name for task in site.call(r.ListTasks())] == ["typed", "xmrs"]
+
+
+async def test_a_failed_chain_shows_where_it_resumes_and_resumes_there(site):
+    metrics_task(site, "agents", ["web1"])
+    site.task("assets", ASSETS)
+    site.task("nightly", "kind: chain\nsteps: [agents, assets]")
+    site.write("assets/1.csv", "id,rack\nx,a\n")
+    site.write("assets/2.csv", "id,rack\n1,a\n")
+    site.run("nightly")
+    async with at_console(site) as user:
+        await user.press("end")
+        await user.sees("step 2/2", "r Resume")
+        await user.press("enter")
+        await user.sees("skips: done", "resumes here")
+        await user.press("down", "enter")
+        while "Skip file" not in user.screen:
+            await user.press("tab")
+        await user.press("S", "escape", "r")
+        await user.sees("– skipped", "✓ OK", but_not=["resumes here", "RUNNING"])
+    assert site.sql("SELECT id, rack FROM assets") == [(1, "a")]
+
+
+async def test_a_keys_history_is_shown_and_a_run_is_undone_only_when_confirmed(site):
+    site.task("assets", ASSETS)
+    for n, rack in enumerate(["left", "right"]):
+        site.write(f"assets/{n}.csv", f"id,rack\n1,{rack}\n")
+        site.run("assets")
+    async with at_console(site) as user:
+        await user.press("5", "enter", "h")
+        await user.sees("history of id 1", "left", "*right", "current")
+        await user.press("2", "u")
+        await user.sees("Undo run 2", "Rows put back")
+        await user.press("enter")
+        assert site.value("SELECT count(*) FROM assets") == 2
+        await user.press("u", "y")
+        await user.sees("undone")
+        await user.press("5", "5", "s")
+        await user.enter("SELECT upper(rack) FROM assets")
+        await user.sees("LEFT", "1 of 1 row")
+
+
+async def test_a_long_list_is_fetched_a_window_at_a_time(site):
+    async with at_console(site) as user:
+        await user.press("5", "s")
+        await user.enter("SELECT 'row' || range AS r FROM range(100000)")
+        await user.press("end")
+        await user.sees("row99999", "100,000 of 100,000 rows")
+        assert len(user.console.stack[-1].pane.grid.items) <= 600
+
+
+async def test_a_read_only_console_says_why_it_changes_nothing(site):
+    metrics_task(site, "agents", ["web1"])
+    async with at_console(site, read_only=True) as user:
+        await user.press("r")
+        await user.sees("This console is read-only")
+    assert not site.call(r.ListRuns()).items
+
+
+async def test_the_palette_help_and_users_own_keys_and_themes(site, tmp_path, monkeypatch):
+    monkeypatch.setattr(preferences, "folder", lambda: tmp_path)
+    (tmp_path / "config.yaml").write_text("keys: {simulate: i}\n")
+    metrics_task(site, "agents", ["web1"])
+    async with at_console(site) as user:
+        await user.sees("i Simulate")
+        await user.press("?")
+        await user.sees("Each task is a YAML file")
+        await user.press("escape", ":")
+        await user.enter("simul")
+        await user.sees("OK (simulated)")
+        for theme in ("ansi", "dark", "light"):
+            await user.press("T")
+            await user.enter(theme)
+            await user.sees("agents")
+    assert preferences.read() == preferences.Preferences("light", {"simulate": "i"})
+    (tmp_path / "themes").mkdir()
+    (tmp_path / "themes/light.yaml").write_text("dark: false\nbackground: blurple\n")
+    with Client(site.workspace) as client, pytest.raises(EtlError, match=r"light\.yaml:2: background is 'blurple'"):
+        Console(client)
+
+
+HOSTILE = ["[/]", "[red]x", "\x1b[2J\x9b", "日本語のホスト" * 9, "a\tb", "'; DROP TABLE x", "e\u0301\u202e"]
+KEYS = [*"123456123456rsvcmnudaAMhiSZRoNJ:?/ +-zwlfjky", *["enter", "escape", "tab", "down"] * 4, "end", "right"]
+
+
+@pytest.mark.parametrize(("seed", "size"), [(1, (80, 24)), (2, (160, 45)), (3, (30, 8))])
+async def test_random_keys_on_hostile_text_never_crash_the_console(site, seed, size):
+    for name in ("one", "two"):
+        metrics_task(site, name, [f'"{host}"' for host in HOSTILE], '"[b]\x07"', hours=3)
+        site.run(name)
+    site.task("assets", ASSETS + '    group: "[/]\\e"')
+    site.write("assets/1.csv", "id,[/]\x1b\n" + "".join(f"{n},{text}\n{text},{n}\n" for n, text in enumerate(HOSTILE)))
+    site.task("nightly", "kind: chain\nsteps: [one, assets]")
+    site.run("nightly")
+    chance = random.Random(int(os.environ.get("MONKEY_SEED", 0)) * 3 + seed)
+    async with at_console(site, size) as user:
+        for _ in range(int(os.environ.get("MONKEY_KEYS", 150))):
+            await user.press(chance.choice(KEYS))
+            assert user.console.is_running and not {"\x1b", "\x9b", "\x07", "\u202e"} & set(user.screen)
+            assert "A fault in etltui" not in user.console.message.text
+        await asyncio.sleep(0)

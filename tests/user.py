@@ -1,0 +1,56 @@
+"""Someone at a console."""
+
+import asyncio
+from contextlib import asynccontextmanager
+
+from textual import events
+
+from etltui.client.client import Client
+from etltui.console.app import Console
+
+
+class User:
+    def __init__(self, console, pilot):
+        self.console = console
+        self.pilot = pilot
+
+    @property
+    def screen(self):
+        return "\n".join(strip.text for strip in self.console.screen._compositor.render_strips())
+
+    def send(self, *keys):
+        """All at once, as a slow link delivers them."""
+        for key in keys:
+            event = events.Key({" ": "space"}.get(key, key), key if len(key) == 1 else None)
+            event.set_sender(self.console)
+            self.console.post_message(event)
+
+    async def press(self, *keys):
+        for key in keys:
+            self.send(key)
+            taken = asyncio.Event()
+            self.console.call_later(taken.set)
+            await asyncio.wait_for(taken.wait(), 20)
+            await self.console.settle(20)
+
+    async def enter(self, text):
+        await self.press(*text, "enter")
+
+    async def sees(self, *texts, but_not=()):
+        """Waits, since what the engine pushes comes in its own time."""
+        deadline = asyncio.get_running_loop().time() + 20
+        while not (all(text in self.screen for text in texts) and not any(text in self.screen for text in but_not)):
+            assert asyncio.get_running_loop().time() < deadline, (
+                f"wanted {texts}, but not {but_not}, in:\n{self.screen}"
+            )
+            await self.pilot.pause(0.01)
+        await self.console.settle(20)
+
+
+@asynccontextmanager
+async def at_console(site, size=(80, 24), read_only=False):
+    site.start()
+    console = Console(Client(site.workspace, read_only=read_only))
+    async with console.run_test(size=size) as pilot:
+        await console.settle(20)
+        yield User(console, pilot)
