@@ -60,7 +60,8 @@ def gather(db: Db, role: Role, rows: str) -> None:
                 type: {literal(rule.type)}, name: {comparable("_name")},
                 strong: list_sort(list_transform(_strong, lambda e: [e.key, {comparable("e.value")}]))
             }})::VARCHAR END AS _key FROM (
-                SELECT *, {identifying(ident(rule.name)) if rule.name else "NULL::VARCHAR"} AS _name, {strong} AS _strong
+                SELECT *, {identifying(ident(rule.name)) if rule.name else "NULL::VARCHAR"} AS _name,
+                       {strong} AS _strong
                 FROM (SELECT {idents(role.columns)}, min(_row) AS _row FROM {rows} GROUP BY ALL)
             )
         )

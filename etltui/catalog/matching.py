@@ -108,7 +108,8 @@ def _find_waiting(db: Db) -> None:
         UNION
         -- Both have one name. If they lead with the same strong field, that keeps them apart or joins them.
         SELECT n FROM _open_clues c JOIN (
-            SELECT type, comparable, fields[1] AS lead, min(n) AS first FROM _open_clues WHERE field = 'name' GROUP BY ALL
+            SELECT type, comparable, fields[1] AS lead, min(n) AS first
+            FROM _open_clues WHERE field = 'name' GROUP BY ALL
         ) USING (type, comparable)
         WHERE field = 'name' AND first < n AND lead IS DISTINCT FROM fields[1]
         UNION
@@ -137,7 +138,8 @@ def _settle(db: Db, run: int) -> int:
                    CASE WHEN NOT created
                         THEN clue || ' is in the lookup entries of ' || t.name || if(by_hand, ', added by hand', '')
                         WHEN entities IS NOT NULL THEN clue || ' matches several entities, so none was chosen'
-                        WHEN taken.n IS NOT NULL THEN 'the name ''' || p.name || ''' is known, but a strong field differs'
+                        WHEN taken.n IS NOT NULL
+                        THEN 'the name ''' || p.name || ''' is known, but a strong field differs'
                         ELSE 'no lookup entry has ' || array_to_string(list_append(
                             list_transform(strong, lambda e: e.key || ' ''' || e.value || ''''),
                             'name ''' || p.name || ''''

@@ -74,12 +74,14 @@ def merge(db: Db, groups: list[list[int]], tasks: Container[str]) -> Proposal:
 
 def _apply(journal: Journal, overruled: list[int]) -> None:
     db = journal.db
-    # That a duplicate was dismissed, or taken out of its domain, must not take the survivor out of its own.
-    taken_out = f"SELECT survivor FROM state.placements p JOIN {_KIN} k ON k.id = child WHERE alive AND parent IS NULL"
-    homes = f"SELECT child_id AS child, parent_id AS parent FROM {hierarchy.OPEN_LINKS} WHERE parent_id IS NOT NULL"
-    at_risk = db.values(f"{taken_out} AND position > 0")
-    if at_risk:
-        db.temp("_homes", f"{homes} AND {among('child_id', at_risk)}")
+    # That one of them was dismissed, or taken out of its domain, must not take the others out of theirs.
+    taken_out = f"SELECT survivor FROM state.placements JOIN {_KIN} k ON k.id = child WHERE alive AND parent IS NULL"
+    homes = f"""
+        SELECT DISTINCT survivor AS child, parent_id AS parent
+        FROM {hierarchy.OPEN_LINKS} JOIN _members ON entity = child_id
+        WHERE survivor IN ({taken_out}) AND parent_id NOT IN (SELECT entity FROM _members)
+    """
+    at_risk = db.rows(f"{taken_out} LIMIT 1") and db.temp("_homes", homes)
     wanted = "FROM _members JOIN state.entities ON id = entity WHERE NOT dismissed"
     journal.set("entities", "dismissed", f"SELECT DISTINCT survivor, false {wanted}")
     journal.set("identities", "rank", "SELECT id, rank FROM _joining WHERE entity <> survivor")

@@ -92,11 +92,13 @@ def dismiss(db: Db, entities: list[int]) -> Proposal:
 
 
 def dismiss_now(journal: Journal, entities: list[int]) -> None:
-    """They leave their domains, and what was only inside them is left unassigned."""
-    leaving = f"""
-        SELECT child_id FROM etl.hierarchy WHERE valid_to IS NULL AND parent_id IS NOT NULL
-        GROUP BY child_id HAVING {among("child_id", entities)} OR bool_and({among("parent_id", entities)})
+    """They leave their domains, and their members leave them. A member keeps its other domains."""
+    if not entities:
+        return
+    leaves = f"({among('child_id', entities)} OR {among('parent_id', entities)})"
+    remaining = f"""
+        SELECT child_id AS child, unnest(coalesce(list(parent_id) FILTER (NOT {leaves}), [NULL])) AS parent
+        FROM {hierarchy.OPEN_LINKS} WHERE parent_id IS NOT NULL GROUP BY child_id HAVING bool_or({leaves})
     """
-    if entities:
-        _place(journal, f"id IN ({leaving})", None)
-        journal.set("entities", "dismissed", f"SELECT id, true FROM state.entities WHERE {among('id', entities)}")
+    journal.add("placements", f"SELECT *, ?::TIMESTAMP AS since FROM ({remaining}) ORDER BY ALL", now())
+    journal.set("entities", "dismissed", f"SELECT id, true FROM state.entities WHERE {among('id', entities)}")

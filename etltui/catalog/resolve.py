@@ -2,6 +2,7 @@
 
 from etltui.catalog import matching
 from etltui.model.runs import Entities
+from etltui.model.text import count
 from etltui.warehouse import ids
 from etltui.warehouse.db import Db, now
 from etltui.warehouse.job import Job
@@ -101,7 +102,8 @@ def _report(job: Job) -> Entities:
             FROM _findings WHERE decided OR {job.store.simulated}
         """)
     )
-    job.report.log(5, str(Entities(created, matched)))
+    would = f"would create {count(created, 'entity')} and match {matched:,}"
+    job.report.log(5, would if job.store.simulated else str(Entities(created, matched)))
     if job.report.level >= 6:
         told = f"SELECT name, action, entity_name, reason FROM _findings ORDER BY action, name LIMIT {MOST_LOGGED}"
         for name, action, entity_name, reason in db.rows(told):

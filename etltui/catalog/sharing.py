@@ -46,7 +46,8 @@ def share(db: Db, task: Task, other: Task, catalog: str) -> Proposal:
             QUALIFY count(DISTINCT entity) OVER (PARTITION BY type, field, comparable) BETWEEN 2 AND {_COMMON}
         )
         SELECT least(x.entity, y.entity) AS a, greatest(x.entity, y.entity) AS b, 'suspect' AS verdict,
-               min(x.task_name || ' and ' || y.task_name || ' share a catalog, and both know ' || field || ' ''' || x.value || '''') AS reason
+               min(x.task_name || ' and ' || y.task_name || ' share a catalog, and both know '
+                   || field || ' ''' || x.value || '''') AS reason
         FROM entries x JOIN entries y USING (type, field, comparable)
         WHERE x.task = {joins} AND y.task <> {joins} AND x.entity <> y.entity GROUP BY ALL ORDER BY ALL
         """,
