@@ -1,6 +1,7 @@
 """The engine's life: it recovers, listens, answers, and leaves once nobody needs it."""
 
 import asyncio
+import functools
 import os
 import time
 from collections.abc import Callable
@@ -15,7 +16,7 @@ from etltui.engine.connection import Connection
 from etltui.engine.executor import Executor
 from etltui.engine.operations import Context, Services, perform
 from etltui.engine.taskbook import TaskBook
-from etltui.model import requests, wire
+from etltui.model import wire
 from etltui.model.catalog import Effect
 from etltui.model.errors import EtlError
 from etltui.model.requests import Request, StartRun, StayUp, StopTask, Subscribe
@@ -26,6 +27,17 @@ from etltui.warehouse.file import Warehouse
 _TICK = 0.2
 _LINGER = 3.0
 _MAX_REQUEST = 64 * 2**20
+
+
+@functools.cache
+def request_type(name: str) -> type[Request[Any]]:
+    """Wherever it is defined."""
+    kinds: list[type[Request[Any]]] = [Request]
+    for kind in kinds:
+        if kind.__name__ == name:
+            return kind
+        kinds += kind.__subclasses__()
+    raise LookupError(f"there is no request {name}")
 
 
 class Server:
@@ -112,8 +124,8 @@ class Server:
                 self.leaving.set()
                 return
             try:
-                request = msgspec.json.decode(call.body, type=getattr(requests, call.name))
-            except (msgspec.ValidationError, AttributeError) as error:
+                request = msgspec.json.decode(call.body, type=request_type(call.name))
+            except (msgspec.ValidationError, LookupError) as error:
                 raise EtlError(f"A wrong request: {error}", usage=True) from None
             reply = wire.Reply(call.id, msgspec.Raw(msgspec.json.encode(await self._do(connection, request))))
         except Exception as error:
