@@ -1,0 +1,140 @@
+"""Sets and removes keys in YAML text. Only the characters concerned change, so comments and layout stay as typed."""
+
+import itertools
+import json
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any
+
+import yaml
+
+# Keys and list positions, from the top of the file.
+Path = Sequence[str | int]
+
+
+class Unsafe(Exception):
+    """The edit would change more than was asked, as it can through an alias."""
+
+
+def meaning(text: str) -> Any:
+    """Every scalar as text."""
+    # YAML ends `{cost: decimal(10,2)}` at the comma; task files do not.
+    return _rejoined(yaml.load(text, yaml.BaseLoader))
+
+
+def _rejoined(data: Any) -> Any:
+    if not isinstance(data, dict):
+        return data
+    joined: dict[str, Any] = {}
+    last = None
+    for key, value in data.items():
+        if last and value == "" and isinstance(joined[last], str) and joined[last].count("(") > joined[last].count(")"):
+            joined[last] += f",{key}"
+        else:
+            joined[last := key] = _rejoined(value)
+    return joined
+
+
+def spell(value: Any) -> str:
+    """On one line, and quoted only where it has to be."""
+    if isinstance(value, list):
+        return f"[{', '.join(map(spell, value))}]"
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{spell(key)}: {spell(item)}" for key, item in value.items()) + "}"
+    if re.fullmatch(r"[\w/][\w./*%-]*( [\w./*%-]+)*", value) and value != "null":
+        return str(value)
+    return "'" + value.replace("'", "''") + "'" if value.isprintable() else json.dumps(value, ensure_ascii=False)
+
+
+def edit(text: str, path: Path, value: Any) -> str:
+    """Sets a path, making the keys that lead to it; or with None removes it, and the mappings that it leaves empty."""
+    with suppress(yaml.YAMLError, LookupError):
+        before = meaning(text) or {}
+        wanted = _with(before, path, value) or {}
+        changed = text if wanted == before else _rewrite(text, yaml.compose(text, yaml.BaseLoader), path, wanted)
+        if (meaning(changed) or {}) == wanted:
+            return changed
+    raise Unsafe
+
+
+def _with(data: Any, path: Path, value: Any) -> Any:
+    if not path:
+        return value
+    key, rest = path[0], path[1:]
+    if isinstance(key, int):
+        # A list of one may be written without its brackets.
+        items = data if isinstance(data, list) else None
+        return (
+            [_with(x, rest, value) if n == key else x for n, x in enumerate(items)]
+            if items
+            else _with(data, rest, value)
+        )
+    mapping = data if isinstance(data, dict) else {}
+    changed = mapping | {key: _with(mapping.get(key), rest, value)}
+    return {name: item for name, item in changed.items() if item is not None} or None
+
+
+def _rewrite(text: str, node: yaml.Node | None, path: Path, wanted: Any) -> str:
+    """Makes the part of `text` that `node` spans mean `wanted`, which differs from it along `path` only."""
+    if node is None:
+        return text + "\n" * bool(text and not text.endswith("\n")) + _block(wanted, 0, "\n")
+    if path and isinstance(node, yaml.SequenceNode) and isinstance(path[0], int):
+        return _rewrite(text, node.value[path[0]], path[1:], wanted[path[0]])
+    if path and isinstance(path[0], int):
+        return _rewrite(text, node, path[1:], wanted)
+    newline = "\r\n" if "\r\n" in text else "\n"
+    if path and isinstance(node, yaml.MappingNode) and not node.flow_style:
+        key, item = next(((key, item) for key, item in node.value if key.value == path[0]), (None, None))
+        indent = node.value[0][0].start_mark.column
+        if key is None:
+            # A plain value goes with the plain ones that lead the mapping, and not after a long section.
+            leading = list(itertools.takewhile(_on_one_line, node.value))
+            last = leading[-1][1] if leading and isinstance(wanted[path[0]], str) else node
+            end = _line_end(text, _end(text, last))
+            gap = newline * (not text[:end].endswith("\n"))
+            return text[:end] + gap + _block({path[0]: wanted[path[0]]}, indent, newline) + text[end:]
+        if path[0] not in wanted:
+            return text[: key.start_mark.index - indent] + text[_line_end(text, _end(text, item)) :]
+        if _is_block(wanted[path[0]]) and not (path[1:] and isinstance(item, yaml.CollectionNode)):
+            start, end = key.start_mark.index - indent, _line_end(text, _end(text, item))
+            return text[:start] + _block({path[0]: wanted[path[0]]}, indent, newline) + text[end:]
+        return _rewrite(text, item, path[1:], wanted[path[0]])
+    start = node.start_mark.index
+    return text[:start] + " " * (text[start - 1] == ":") + spell(wanted) + text[_end(text, node) :]
+
+
+def _on_one_line(entry: tuple[yaml.Node, yaml.Node]) -> bool:
+    return bool(entry[0].start_mark.line == entry[1].end_mark.line)
+
+
+def _is_block(value: Any) -> bool:
+    return isinstance(value, str) and "\n" in value and value.endswith("\n") and not value[0].isspace()
+
+
+def _block(mapping: dict[Any, Any], indent: int, newline: str) -> str:
+    lines = []
+    for key, value in mapping.items():
+        start = f"{' ' * indent}{spell(key)}:"
+        if _is_block(value):
+            lines += [
+                f"{start} |{newline}",
+                *(f"{' ' * (indent + 2)}{line}".rstrip() + newline for line in value.splitlines()),
+            ]
+        elif isinstance(value, dict) and indent < 4:
+            lines += [start + newline, _block(value, indent + 2, newline)]
+        else:
+            lines.append(f"{start} {spell(value)}{newline}")
+    return "".join(lines)
+
+
+def _end(text: str, node: yaml.Node) -> int:
+    """Where its last value ends. A block's own end mark lies past the comments that follow it."""
+    if isinstance(node, yaml.CollectionNode) and not node.flow_style:
+        return _end(text, node.value[-1][1] if isinstance(node, yaml.MappingNode) else node.value[-1])
+    start: int = node.start_mark.index
+    return start + len(text[start : node.end_mark.index].rstrip())
+
+
+def _line_end(text: str, index: int) -> int:
+    return text.find("\n", index) + 1 or len(text)
