@@ -146,9 +146,7 @@ def test_an_emptied_or_shrunken_extract_changes_nothing_until_it_is_allowed(site
     feed = Feed(site, pattern, **({} if pattern in ("snapshot", "swap") else {"key": ["k"], "deletes": "missing"}))
     live = "SELECT count(*) FROM t" + " WHERE is_current" * (pattern == "scd2")
     feed.load(numbered(50))
-    header = feed.put("k,v")
-    empty = feed.load()
-    header.unlink()
+    empty = feed.load("k,v")
     assert (empty.exit, empty.message, site.value(live)) == ("WARNING", "Dataset is empty", 50)
     assert "etltui run t --allow-shrink" in failure(feed.load(numbered(3)))
     assert site.value(live) == 50

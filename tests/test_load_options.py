@@ -37,7 +37,8 @@ def test_on_change_says_what_a_rewritten_file_means(site, on_change, kept):
     feed.put("v|a|d", "day")
     assert "on_change" in failure(feed.load())
     feed.edit("source", on_change=on_change)
-    assert counts(feed.load(simulate=True)) == counts(run := feed.load())
+    simulated, run = feed.load(simulate=True), feed.load()
+    assert counts(simulated) == counts(run)
     assert feed.rows() == [(v,) for v in kept]
     undo(site, run)
     assert feed.rows() == [("a",), ("b",)]
@@ -79,6 +80,25 @@ def test_a_new_column_comes_and_goes_with_its_run(site, pattern):
     assert site.sql("SELECT entity_name, rack FROM t WHERE v = '3' ORDER BY k") == [("a", "r1"), ("b", "r2")]
     undo(site, run)
     assert (feed.rows(), feed.types()) == before
+
+
+@pytest.mark.parametrize(
+    ("pattern", "options"),
+    [
+        ("fact", {"replace_by": ["s"]}),
+        ("scd2", {"key": ["s"], "as_of": "n", "deletes": "missing"}),
+        ("swap", {"key": ["s"]}),
+    ],
+)
+def test_no_column_name_clashes_with_the_names_in_the_load_itself(site, pattern, options):
+    names = [*"sbglpruvw", "src", "pos", "live", "later", "last", "differs", "who", "entity", "select", "valid_from"]
+    feed = Feed(site, pattern, task={"entity": {"name": "b"}}, **options)
+    for day in "12":
+        row = ",".join(["key", *[day] * (len(names) - 1), f"2026-01-0{day}"])
+        simulated, run = feed.load(f"{','.join(names)},n|{row}|{row}", simulate=True), feed.load()
+        assert counts(simulated) == counts(run) and run.rows.changed
+    undo(site, run)
+    assert set(feed.rows('s, "select", entity_name')) == {("key", "1", "1")}
 
 
 def test_a_file_that_omits_a_column_leaves_its_values(site):

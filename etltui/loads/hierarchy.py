@@ -34,7 +34,8 @@ class Hierarchy(Pattern):
         # A child's new links are paired off with the ones that it lost: each pair is one move.
         db.run("""
             INSERT INTO _verdict
-            SELECT _row, _old, CASE WHEN _row IS NULL THEN 'deleted' WHEN _old IS NULL THEN 'inserted' ELSE 'updated' END
+            SELECT _row, _old,
+                   CASE WHEN _row IS NULL THEN 'deleted' WHEN _old IS NULL THEN 'inserted' ELSE 'updated' END
             FROM (
                 SELECT _row, child, row_number() OVER (PARTITION BY child ORDER BY _row) AS n
                 FROM _given WHERE _row NOT IN (SELECT _row FROM _verdict)
@@ -64,7 +65,8 @@ class Hierarchy(Pattern):
             stays = f"task IS DISTINCT FROM {job.task_id} OR child IN (SELECT child FROM _looping)"
         while db.run(f"""
             INSERT INTO _looping
-            WITH RECURSIVE links AS (SELECT child, parent FROM _links WHERE {stays} UNION SELECT child, parent FROM _given),
+            WITH RECURSIVE
+            links AS (SELECT child, parent FROM _links WHERE {stays} UNION SELECT child, parent FROM _given),
             above(_row, child, ancestor) AS (
                 SELECT _row, child, parent FROM _given ANTI JOIN _open USING (child, parent)
                 WHERE child IN (SELECT parent FROM links)
@@ -75,7 +77,8 @@ class Hierarchy(Pattern):
             db.run("DELETE FROM _given WHERE _row IN (SELECT _row FROM _looping)")
         return db.run("""
             INSERT INTO _rejected BY NAME
-            SELECT _src AS src, _pos AS pos, 'the link would make a cycle: ' || e.name || ' would be its own ancestor' AS reason
+            SELECT _src AS src, _pos AS pos,
+                   'the link would make a cycle: ' || e.name || ' would be its own ancestor' AS reason
             FROM _looping l JOIN _batch USING (_row) JOIN state.entities e ON e.id = l.child
         """)
 

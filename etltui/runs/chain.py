@@ -27,7 +27,7 @@ class Launcher(Protocol):
 
 
 class Checkpoint(msgspec.Struct, frozen=True):
-    """Where a chain's last real run failed."""
+    """Where a chain's run failed."""
 
     run: int
     # The steps before that, each with what to say of it.
@@ -36,29 +36,29 @@ class Checkpoint(msgspec.Struct, frozen=True):
     failed: str | None
 
 
+# A step that a resumed run passed over has only its note to say which run did it.
 _STEP_OUTCOMES = """
-    SELECT s.task, (s.passed OR r.exit <> 'FAILED') AND r.undone IS NOT true,
-           coalesce(CASE WHEN r.exit = 'FAILED' THEN 'Failed' WHEN r.simulated THEN 'Only simulated' ELSE 'Done' END
-                    || ' in run ' || r.id, s.note)
-    FROM warehouse.state.steps s LEFT JOIN warehouse.state.runs r ON r.id = s.step_run
-    WHERE s.run = ? ORDER BY position
+    SELECT task, done AND note NOT IN (SELECT 'Done in run ' || id FROM warehouse.state.runs WHERE undone), note FROM (
+        SELECT s.task, position, s.passed OR r.exit <> 'FAILED' AS done,
+               coalesce(CASE WHEN r.exit = 'FAILED' THEN 'Failed' WHEN r.simulated THEN 'Only simulated' ELSE 'Done' END
+                        || ' in run ' || r.id, s.note) AS note
+        FROM warehouse.state.steps s LEFT JOIN warehouse.state.runs r ON r.id = s.step_run WHERE s.run = ?
+    ) ORDER BY position
 """
 
 
-def checkpoint(db: Db, task: Task, *, unfinished: bool = False) -> Checkpoint | None:
-    """None if the next run starts at the first step. `unfinished` counts a run that is still retrying."""
-    last = db.rows(
-        f"""
-        SELECT id, exit, undone FROM warehouse.state.runs
-        WHERE task = ? AND NOT simulated AND ({unfinished} OR exit IS NOT NULL)
-          AND id IN (SELECT run FROM warehouse.state.steps)
-        ORDER BY id DESC LIMIT 1
-        """,
-        ids.task_id(db, task.name),
-    )
-    if not last or last[0][1] in ("OK", "WARNING") or last[0][2]:
-        return None
-    run, passed = last[0][0], list[tuple[str, str]]()
+def checkpoint(db: Db, task: Task) -> Checkpoint | None:
+    """None if the next run starts at the first step."""
+    last = """
+        SELECT arg_max(if(exit = 'FAILED' AND NOT undone, id, 0), id) FROM warehouse.state.runs
+        WHERE task = ? AND NOT simulated AND exit IS NOT NULL AND id IN (SELECT run FROM warehouse.state.steps)
+    """
+    failed = db.value(last, ids.task_id(db, task.name))
+    return _checkpoint_of(db, failed) if failed else None
+
+
+def _checkpoint_of(db: Db, run: int) -> Checkpoint:
+    passed: list[tuple[str, str]] = []
     for name, done, note in db.rows(_STEP_OUTCOMES, run):
         if not done:
             return Checkpoint(run, passed, name)
@@ -97,21 +97,19 @@ def passed_over(steps: list[Step], options: StartRun, resume: Checkpoint | None)
     ]
 
 
-def run_steps(
-    launcher: Launcher, task: Task, options: StartRun, tracker: Tracker, database: str | None, *, retrying: bool
-) -> list[str]:
+def run_steps(launcher: Launcher, task: Task, options: StartRun, tracker: Tracker, database: str | None) -> list[str]:
+    """One attempt. A retry resumes from the attempt before it."""
     steps, number = task.config.steps, tracker.run.run
     afresh = options.from_start or task.config.restart == "beginning"
     with launcher.warehouse.connect() as db, db.transaction():
-        # A simulation's retry starts where its first attempt did, since its record is no checkpoint.
-        own_attempt = retrying and not tracker.run.simulated
-        resume = None if afresh and not own_attempt else checkpoint(db, task, unfinished=own_attempt)
+        begun = db.rows("FROM state.steps WHERE run = ? LIMIT 1", number)
+        resume = _checkpoint_of(db, number) if begun else None if afresh else checkpoint(db, task)
         notes = passed_over(steps, options, resume)
-        if not db.rows("FROM state.steps WHERE run = ? LIMIT 1", number):
+        if not begun:
             for n, (step, note) in enumerate(zip(steps, notes, strict=True)):
                 row = (number, n, step.task, bool(note), note)
                 db.run("INSERT INTO state.steps (run, position, task, passed, note) VALUES (?, ?, ?, ?, ?)", *row)
-    if resume and not options.from_step:
+    if resume and not options.from_step and not begun:
         tracker.log(4, f"Resuming run {resume.run}" + (f" at step {resume.failed}" if resume.failed else ""))
     for n, (step, note) in enumerate(zip(steps, notes, strict=True)):
         tracker.check()
@@ -122,7 +120,7 @@ def run_steps(
             continue
         # A nested chain resumes only if this one resumes at it.
         resumed = bool(resume and resume.failed == step.task and n >= len(resume.passed))
-        _run_step(launcher, step, n, options, tracker, database, afresh=afresh and not retrying, resumed=resumed)
+        _run_step(launcher, step, n, options, tracker, database, afresh=afresh and not begun, resumed=resumed)
     tracker.check()
     done = sum(1 for note in notes if not note)
     return [f"{count(done, 'step')} run" + (f", {len(steps) - done} skipped" if done < len(steps) else "")]
@@ -142,6 +140,7 @@ def _run_step(
     try:
         task = launcher.find_task(step.task)
     except EtlError as error:
+        tracker.log(2, str(error))
         _note_failure(launcher, step, position, tracker, str(error), tolerated=step.on_failure == "continue")
         return
     own = StartRun(
@@ -196,5 +195,9 @@ def _note_failure(
     else:
         tracker.failures.append(Problem(f"Step {step.task} failed: {cause}", transient=transient))
     with launcher.warehouse.connect() as db:
-        noted = "UPDATE state.steps SET passed = ?, note = ? WHERE run = ? AND position = ?"
-        db.run(noted, tolerated, cause, tracker.run.run, position)
+        db.run(
+            """
+            UPDATE state.steps SET passed = ?, note = ?, step_run = coalesce(step_run, ?) WHERE run = ? AND position = ?
+            """,
+            *(tolerated, cause, records.NO_RUN, tracker.run.run, position),
+        )

@@ -43,7 +43,9 @@ def _shown(batch: Batch, row: str) -> str:
         return f"(SELECT e.name FROM {entities} WHERE i.id = {row}.{column})"
 
     cells = {"entity_name": entity("_identity")} if batch.job.task.config.entity else {}
-    for name in batch.columns:
+    load = batch.job.task.load
+    unused = [name for name in ("subobject", "duration") if load.pattern == "metrics" and not getattr(load, name)]
+    for name in (name for name in batch.columns if name not in unused):
         cells |= {"parent": entity(name)} if name == "_parent" else {name: f"{row}.{ident(name)}::VARCHAR"}
     return f"json_object({', '.join(f'{literal(name)}, {value}' for name, value in cells.items())})"
 

@@ -52,6 +52,7 @@ def publish(job: Job, chunk: Chunk, staged: Staged) -> Published:
                 own_rows=chunk.own_rows,
             )
             result.rows += _apply(batch, staged)
+        report.step("plan" if job.store.simulated else "publish")
         report.log(5, _in_words(result.rows, table, would=job.store.simulated))
     elif exists:
         _note_load(job, exists, [], {})
@@ -110,12 +111,12 @@ def _fit_target(job: Job, staged: Staged) -> Table:
         table = targets.create(db, task, staged.columns | staged.pattern.own_columns)
         job.report.log(4, f"{table.name} is a new {table.pattern} table")
     if not table.built_in:
-        stored = {name.lower(): kind for name, kind in db.columns(table.rows).items()}
+        types = db.columns(table.rows)
         for name, kind in targets.widenings(db, task, table, job.store.readable(table.rows), staged.columns).items():
-            widened[name] = stored[name.lower()]
-            targets.alter(db, table, f"ALTER COLUMN {ident(name)} TYPE {kind}")
+            widened[name] = types[name]
+            targets.retype(db, table, name, kind)
             job.report.log(4, f"{table.name}.{name} is widened to {kind.lower()}")
-        added = [name for name in staged.columns if name.lower() not in stored]
+        added = [name for name in staged.columns if name.lower() not in map(str.lower, types)]
         for name in added:
             targets.alter(db, table, f"ADD COLUMN {ident(name)} {staged.columns[name]}")
             job.report.log(4, f"{table.name} gains the column {name}")

@@ -107,7 +107,7 @@ class Runner:
             remarks = []
             try:
                 if task.config.kind == "chain":
-                    remarks = chain.run_steps(self, task, options, tracker, database, retrying=attempt > 0)
+                    remarks = chain.run_steps(self, task, options, tracker, database)
                 else:
                     remarks = self._load(task, options, tracker, database)
             except Stopped:
@@ -122,8 +122,7 @@ class Runner:
             tracker.log(3, f"Retry {attempt} of {task.config.retries} in {duration(pause)}")
             tracker.sleep(pause)
             tracker.failures.clear()
-            if task.config.kind != "chain" or not tracker.run.simulated:
-                options = chain.resuming(options)
+            options = chain.resuming(options)
 
     def _load(self, task: Task, options: StartRun, tracker: Tracker, database: str | None) -> list[str]:
         with self.warehouse.connect() as db, tracker.working_on(db):

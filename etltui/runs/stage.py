@@ -180,7 +180,7 @@ class _Stager:
         worst = "SELECT src, count(*), arg_min(reason, (pos, rowid)) FROM _rejected GROUP BY src"
         for src, rejected, reason in self.db.rows(worst):
             rows = max(source_rows.get(src, 0), self.read[src])
-            if rejected == rows:
+            if rejected == rows and src not in chunk.continued:
                 what = f"none of its {count(rows, 'row')} is good" if rows > 1 else "its one row is not good"
                 chunk.failed.setdefault(src, Problem(f"{what} ({reason})"))
             elif rejected > _FEW_REJECTS and rejected > limit * rows:

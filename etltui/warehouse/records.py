@@ -6,9 +6,12 @@ from etltui.model.errors import EtlError
 from etltui.model.runs import Finding, Reject, Run, StepResult
 from etltui.model.tables import Page, Window
 from etltui.warehouse import paging
-from etltui.warehouse.db import Db, now
+from etltui.warehouse.db import Db
 from etltui.warehouse.sql import among, literal
 from etltui.warehouse.store import SIMULATED_IDS
+
+# The `step_run` of a step that failed without a run, since its task file is wrong.
+NO_RUN = 0
 
 _RUNS = """
     SELECT r.id AS run, t.name AS task, r.task AS task_id, r.* EXCLUDE (id, task)
@@ -47,18 +50,6 @@ def save_counts(db: Db, run: Run) -> None:
     )
 
 
-def abort_unfinished(db: Db, message: str) -> list[int]:
-    """Closes the runs that a dead engine left open."""
-    return db.values(
-        """
-        UPDATE state.runs SET status = 'ABORTED', exit = 'FAILED', message = ?, ended_at = ?
-        WHERE ended_at IS NULL RETURNING id
-        """,
-        message,
-        now(),
-    )
-
-
 def where(db: Db, condition: str) -> list[Run]:
     """Newest first."""
     return _with_steps(db, db.structs(Run, f"FROM ({_RUNS}) WHERE {condition} ORDER BY run DESC"))
@@ -80,10 +71,12 @@ def page(db: Db, task_id: int | None, window: Window) -> Page[Run]:
 def steps(db: Db, chain_runs: list[int]) -> dict[int, list[StepResult]]:
     found: dict[int, list[StepResult]] = {}
     for run, *step in db.rows(f"""
-        SELECT s.run, s.task, r.id, r.exit, r.id IS NULL AND (s.passed OR c.ended_at IS NOT NULL),
+        SELECT s.run, s.task, r.id, if(s.broken, 'FAILED', r.exit),
+               r.id IS NULL AND NOT s.broken AND (s.passed OR c.ended_at IS NOT NULL),
                coalesce(r.message, s.note, if(c.ended_at IS NULL, '', 'Not reached')),
                coalesce((r.rows ->> 'read')::BIGINT, 0), epoch(r.ended_at - r.started_at)
-        FROM warehouse.state.steps s JOIN warehouse.state.runs c ON c.id = s.run
+        FROM (SELECT *, step_run IS NOT DISTINCT FROM {NO_RUN} AS broken FROM warehouse.state.steps) s
+        JOIN warehouse.state.runs c ON c.id = s.run
         LEFT JOIN warehouse.state.runs r ON r.id = s.step_run
         WHERE {among("s.run", chain_runs)} ORDER BY s.position
     """):

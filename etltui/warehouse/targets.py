@@ -8,7 +8,7 @@ from etltui.model.errors import EtlError
 from etltui.model.task import Task, type_name
 from etltui.warehouse import ids, views
 from etltui.warehouse.db import Db
-from etltui.warehouse.sql import ident, idents
+from etltui.warehouse.sql import ident
 
 _STAMPS = "_task INTEGER, _run INTEGER, _part INTEGER, _identity INTEGER"
 
@@ -63,20 +63,24 @@ def alter(db: Db, table: Table, change: str) -> None:
     db.run(f"ALTER TABLE {table.rows} {change}; ALTER TABLE {table.undo} {change}")
 
 
+def retype(db: Db, table: Table, name: str, kind: str) -> None:
+    """Check first that the values fit. DuckDB also casts those of deleted rows, which need not."""
+    alter(db, table, f"ALTER COLUMN {ident(name)} TYPE {kind} USING try_cast({ident(name)} AS {kind})")
+
+
 def shrink_back(db: Db, table: Table, added: list[str], widened: dict[str, str]) -> None:
     """Drops added columns and gives widened ones their old types, unless another task's rows have come to need them."""
-    both = f"(FROM {table.rows} UNION ALL BY NAME FROM {table.undo})"
-    unused = [name for name in added if not db.value(f"SELECT count({ident(name)}) FROM {both}")]
-    casts = [
-        f"{ident(name)}::{old} AS {ident(name)}"
-        for name, old in widened.items()
-        if name not in unused and _survives(db, both, name, db.columns(table.rows)[name], old)
-    ]
-    if unused or casts:
-        # Copied, since DuckDB cannot commit a table that was altered after rows were deleted from it.
-        columns = "*" + f" EXCLUDE ({idents(unused)})" * bool(unused) + f" REPLACE ({', '.join(casts)})" * bool(casts)
-        for name in (table.rows, table.undo):
-            db.run(f"CREATE OR REPLACE TABLE {name} AS SELECT {columns} FROM {name}")
+    both = _with_undo(table)
+    for name, old in widened.items():
+        if _survives(db, both, name, db.columns(table.rows)[name], old):
+            retype(db, table, name, old)
+    for name in added:
+        if not db.value(f"SELECT count({ident(name)}) FROM {both}"):
+            alter(db, table, f"DROP COLUMN {ident(name)}")
+
+
+def _with_undo(table: Table) -> str:
+    return f"(FROM {table.rows} UNION ALL BY NAME FROM {table.undo})"
 
 
 def _survives(db: Db, rows: str, name: str, kind: str, other: str) -> bool:
@@ -136,10 +140,10 @@ def _folded(names: list[str]) -> set[str]:
 
 def widenings(db: Db, task: Task, table: Table, rows: str, columns: dict[str, str]) -> dict[str, str]:
     """The stored columns that must widen to take `columns`. Raises if one would have to lose or change a value."""
-    stored = {name.casefold(): kind for name, kind in db.columns(rows).items()}
+    given = {name.casefold(): kind for name, kind in columns.items()}
     wider = {}
-    for name, new in columns.items():
-        old = stored.get(name.casefold(), new)
+    for name, old in db.columns(rows).items():
+        new = given.get(name.casefold(), old)
         if old == new or (_holds(old, new) and old not in ("VARCHAR", "DOUBLE")):
             continue
         # As text, 7 and 007 would become two keys.
@@ -147,7 +151,7 @@ def widenings(db: Db, task: Task, table: Table, rows: str, columns: dict[str, st
         if (
             not (_holds(new, old) or (old == "BIGINT" and new.startswith("DECIMAL")))
             or splits_keys
-            or not _survives(db, rows, name, old, new)
+            or not _survives(db, _with_undo(table) if rows == table.rows else rows, name, old, new)
         ):
             what = f"'{table.name}' holds the column '{name}' as {type_name(old)}, which cannot safely become"
             raise EtlError.of(task.fault(f"source.columns.{name}", f"{what} {type_name(new)}", _way_out(task)))
