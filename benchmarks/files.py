@@ -59,6 +59,12 @@ KINDS: dict[str, Callable[[Path], object]] = {
     "2000-files": small_files,
     "rejects": lambda folder: save(rows(value="if(i % 20 = 0, 'x', (i / 4)::VARCHAR)"), folder / "a"),
     "decimal-comma": lambda folder: save(rows(value="i % 99 || ',5'"), folder / "a", "FORMAT csv, DELIMITER ';'"),
+    "day-first": lambda folder: save(rows(), folder / "a", "FORMAT csv, TIMESTAMPFORMAT '%d.%m.%Y %H:%M'"),
+    "month-first": lambda folder: save(
+        f"SELECT * REPLACE (ts + INTERVAL 12 DAY AS ts) FROM ({rows()})",
+        folder / "a",
+        "FORMAT csv, TIMESTAMPFORMAT '%m/%d/%Y %H:%M:%S'",
+    ),
     "cp1252": lambda folder: repack(folder, lambda data: data.decode().encode("cp1252")),
     "gzip": lambda folder: repack(folder, lambda data: gzip.compress(data, 1)),
     "jsonl": lambda folder: save(rows(), folder / "a.jsonl", "FORMAT json"),

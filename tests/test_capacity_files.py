@@ -49,7 +49,7 @@ def links(category, kind):
 
 
 def attributes(site, entity):
-    return str(site.call(r.ShowEntity(entity)))
+    return str([source.attributes for source in site.call(r.ShowEntity(entity)).sources])
 
 
 @pytest.mark.parametrize("delimiter", ";,")
@@ -71,7 +71,9 @@ def test_systems_samples_their_attributes_and_their_tree_meet_on_one_entity(site
     runs = {task: site.run(task) for task in ("domains", "members", "samples", "facts")}
     assert [run.exit for run in runs.values()] == ["OK", "OK", "WARNING", "OK"]
     assert [reject.line for reject in site.rejects(runs["samples"])] == [7]
-    assert site.sql("SELECT entity_name, list(value ORDER BY ts) FROM etl.metrics GROUP BY entity_id, 1 ORDER BY 2") == [
+    assert site.sql(
+        "SELECT entity_name, list(value ORDER BY ts) FROM etl.metrics GROUP BY entity_id, 1 ORDER BY 2"
+    ) == [
         ("Web 1", [0.1]),
         ("db01", [0.2]),
         ("Web 1", [0.42, 0.5]),

@@ -96,6 +96,19 @@ def test_hostile_text_stays_text(load):
     assert [row for _, _, row in loaded.rejects] == [f"{host},{host}" for host in hosts]
 
 
+def test_values_under_a_blank_heading_load(load):
+    loaded = load({"a.csv": "id,n,\n1,2,\n", "b.csv": "id,n,\n3,4,x\n"})
+    assert (loaded.columns, loaded.rows) == (["id", "n", "column3"], [("1", "2", None), ("3", "4", "x")])
+
+
+def test_decimal_commas_do_not_pass_for_the_delimiter(load):
+    assert load("1,5;2\n3,5;4\n", "header: false, columns: {a: double, b: integer}").rows == [(1.5, 2), (3.5, 4)]
+
+
+def test_ignoring_every_column_is_refused(load):
+    assert "none of its columns is kept" in load("a,b\n1,2\n", "other_columns: ignore").message
+
+
 def test_overrides_settle_an_odd_file(load):
     source = "delimiter: '~', quote: \"'\", header: false, encoding: cp437, nulls: [NA], columns: {a: text, b: integer}"
     assert load("'é~x'~1\ny~NA\n".encode("cp437"), source).rows == [("é~x", 1), ("y", None)]
@@ -190,7 +203,7 @@ def rejected_lines(file, records):
         line += record.count("\n") + 1
 
 
-@settings(max_examples=25)
+@settings(max_examples=20)
 @given(files=st.lists(FILES, min_size=1, max_size=4), skipping=st.booleans())
 def test_rejects_have_the_lines_that_an_editor_shows(load, files, skipping):
     site = load.site

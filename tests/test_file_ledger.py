@@ -73,6 +73,15 @@ def test_a_file_caught_mid_line_is_put_right_by_the_next_run(site, name, pieces)
     assert site.sql("SELECT v FROM t ORDER BY v") == [("a",), ("bb",), ("c",), ("d",)]
 
 
+def test_a_file_that_grows_by_one_bad_line_has_a_reject_and_does_not_fail(site):
+    facts(site, "columns: {v: integer}")
+    site.write("in/a.csv", "v\n1\n")
+    site.run("t")
+    site.write("in/a.csv", "v\n1\nx\n")
+    run = site.run("t")
+    assert (run.exit, [reject.line for reject in site.rejects(run)]) == ("WARNING", [3])
+
+
 def test_a_grown_file_loses_no_line_when_skip_lines_was_added_meanwhile(site):
     facts(site)
     site.write("in/a.csv", "v,n\na,1\n-,-\n")

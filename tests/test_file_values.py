@@ -35,6 +35,9 @@ SPELLINGS = [
         | {"9223372036854775807": "9223372036854775807", "9223372036854775808": None, "1e": None, ".": None},
     ),
     ("'decimal(5,2)'", "", {"1.2": "1.20", "1.230": "1.23", "1.239": None, "1000": None, "1.5e-1": "0.15"}),
+    ("double", "", {"(1,234.50)": "-1234.5", "0.25-": "-0.25", "(-1)": None, "1-2": None, "$5": None}),
+    ("timestamp", "", {"3/4/2026 5:06": "2026-03-04 05:06:00", "4/13/2026": "2026-04-13 00:00:00", "2/30/2026": None}),
+    ("timestamp", "", {"4/4/2026 5:06:07": "2026-04-04 05:06:07", "3.4.2026 17:06": "2026-04-03 17:06:00"}),
     ("boolean", "", {"TRUE": "true", "n": "false", "0": "false", "2": None}),
     (
         "date",
@@ -81,12 +84,20 @@ def test_a_value_with_two_readings_and_nothing_to_settle_it_fails_its_file(load,
     assert setting in loaded.message
 
 
+def test_a_wide_file_reads_odd_spellings_and_rejects_as_a_narrow_one_does(load):
+    names = [f"c{n}" for n in range(12)]
+    lines = [names, ["1.5"] * 12, ["2"] * 10 + [" 3", "1e2"], ["x"] + ["4"] * 11, [""] * 11 + ["5"]]
+    loaded = load("\n".join(map(",".join, lines)), f"columns: {{{': double, '.join(names)}: double}}")
+    assert [row[-2:] for row in loaded.rows] == [(1.5, 1.5), (3, 100), (None, 5)]
+    assert [reject[:2] for reject in loaded.rejects] == [(4, "c0: 'x' is not a number")]
+
+
 @settings(max_examples=4)
 @given(st.lists(st.text("0123456789000..eE+-_x", min_size=1, max_size=9), min_size=150, max_size=150))
 def test_fuzzed_numbers_load_exactly_or_not_at_all(load, texts):
     for kind in ("integer", "'decimal(12,2)'"):
         for text, value in read(load, kind, ["1", *texts], "decimal: '.'").items():
-            assert value is None or Decimal(value) == Decimal(text), text
+            assert value is None or Decimal(value) == Decimal("-" + text[:-1] if text[-1] == "-" else text), text
 
 
 PIECES = ["2026", "01", "13", "99", "0", "-", "/", ".", ":", " ", "T", "Z", "+02", "Jan", "pm", "2026-01-02", "03:04"]

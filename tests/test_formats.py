@@ -42,6 +42,7 @@ TWINS = {
     "a.jsonl": lambda: "\n".join(OBJECTS),
     "lines.json": lambda: "\r\n".join(OBJECTS).encode("utf-16"),
     "a.json": lambda: "\ufeff[\n" + ",\n".join(OBJECTS) + "\n]",
+    "array.jsonl": lambda: "[\n" + ",\n".join(OBJECTS) + "\n]",
     "no_suffix": lambda: f"[{','.join(OBJECTS)}]",
     "a.ndjson.gz": lambda: gzip.compress("\n".join(OBJECTS).encode()),
     "a.parquet": lambda: parquet(**TABLE),
@@ -121,6 +122,7 @@ def test_sheet_chooses_among_several_and_an_open_book_leaves_no_stray_file(load)
     assert "no sheet 'Febr'. Did you mean 'Feb'?" in load(files, "sheet: Febr").message
     loaded = load(files, "sheet: feb")
     assert (loaded.exit, loaded.rows) == ("OK", [("2",)])
+    assert load(workbook(Notes=[["Read me"]], Data=[["n"], [3]]), "columns: {n: integer}", "a.xlsx").rows == [(3,)]
 
 
 def test_nested_json_becomes_dotted_columns_and_numbers_keep_their_digits(load):

@@ -11,6 +11,10 @@ from etltui.warehouse.sql import among, ident, literal
 
 # Starts the `_flaw` of a value that its file's habits must settle; the rest says how to settle it by hand.
 _UNSURE = "\ufdd3"
+# Starts the `_flaw` of a row with unusual spellings; the rest lists their columns by number.
+_UNUSUAL = "\ufdd4"
+# The SQL for every spelling takes DuckDB long to plan. Past so many columns, only those that prove to need it get it.
+_WIDE = 8
 _STANDARD = Habits("'.'", strict=True)
 
 
@@ -28,38 +32,54 @@ def conform(db: Db, into: str, relation: str, types: Mapping[str, Column], sourc
     Gives, by `_src`, the files that hold a value with two readings and nothing to settle it.
     """
     types = {name: column for name, column in types.items() if column.type != "VARCHAR"}
-    habits = Habits(literal(source.decimal), strict=bool(source.decimal))
-    given = db.columns(relation) if types else {}
+    if not types:
+        db.temp(into, f"FROM {relation}")
+        return {}
+    given = db.columns(relation)
     natives = {name: ident(native(name)) for name in types if native(name) in given}
-    db.temp(into, _typed(relation, types, natives, habits, source.timezone))
+    habits = Habits(literal(source.decimal), strict=bool(source.decimal))
+    hoped_usual = set(types) if len(types) > _WIDE else set()
+    db.temp(into, _typed(relation, types, natives, habits, source.timezone, hoped_usual))
+    if hoped_usual and (unusual := _unusual(db, into, list(types))):
+        db.temp(into, _typed(relation, types, natives, habits, source.timezone, hoped_usual - unusual))
     unsure = f"SELECT _src, arg_min(_flaw, rowid) FROM {into} WHERE starts_with(_flaw, ?) GROUP BY _src"
-    if not types or not db.rows(unsure, _UNSURE):
+    if not db.rows(unsure, _UNSURE):
         return {}
     habits = _habits(db, relation, types, natives, habits)
-    db.temp(into, _typed(relation, types, natives, habits, source.timezone))
+    db.temp(into, _typed(relation, types, natives, habits, source.timezone, set()))
     return {src: Problem(*flaw.split(_UNSURE)[1:3]) for src, flaw in db.rows(unsure, _UNSURE)}
 
 
-def _typed(relation: str, types: Mapping[str, Column], natives: dict[str, str], habits: Habits, zone: str) -> str:
-    if not types:
-        return f"FROM {relation}"
-    values, swaps, flaws = [], [], []
+def _typed(
+    relation: str, types: Mapping[str, Column], natives: dict[str, str], habits: Habits, zone: str, usual: set[str]
+) -> str:
+    """The columns in `usual` are read in their usual spelling only, and a row that has another says which."""
+    values, swaps, flaws, misses = [], [], [], []
     for n, (name, column) in enumerate(types.items()):
         text, value = ident(name), f'" typed {n}"'
-        parsed = spellings.parse(text, column, habits, zone)
+        parsed = spellings.parse(text, column, habits, zone, usual_only=name in usual)
         if name in natives:
-            standard = spellings.parse(text, Column(column.type), _STANDARD, zone)
+            standard = spellings.parse(text, Column(column.type), _STANDARD, zone, usual_only=name in usual)
             parsed = f"CASE WHEN {natives[name]} THEN {standard} ELSE {parsed} END"
         values.append(f"{parsed} AS {value}")
         swaps.append(f"{value} AS {text}")
-        reason = _reason(name, column, natives.get(name, "false"), habits, zone)
-        flaws.append(f"WHEN {value} IS NULL AND {spellings.trimmed(text)} <> '' THEN {reason}")
+        if name in usual:
+            misses.append(f"CASE WHEN {value} IS NULL AND {text} <> '' THEN {n} END")
+        else:
+            reason = _reason(name, column, natives.get(name, "false"), habits, zone)
+            flaws.append(f"WHEN {value} IS NULL AND {spellings.trimmed(text)} <> '' THEN {reason}")
     helpers = ", ".join([*(f'" typed {n}"' for n in range(len(types))), *natives.values()])
-    flaw = f"CASE WHEN _flaw IS NOT NULL THEN _flaw {' '.join(flaws)} END AS _flaw"
+    missed = f"'{_UNUSUAL}' || nullif(concat_ws(' ', {', '.join(misses)}), '')" if misses else "NULL"
+    flaw = f"CASE WHEN _flaw IS NOT NULL THEN _flaw {' '.join(flaws)} ELSE {missed} END AS _flaw"
     return f"""
         SELECT * EXCLUDE ({helpers}) REPLACE ({", ".join(swaps)}, {flaw})
         FROM (SELECT *, {", ".join(values)} FROM {relation})
     """
+
+
+def _unusual(db: Db, table: str, names: list[str]) -> set[str]:
+    listed = f"SELECT DISTINCT unnest(split(_flaw[2:], ' '))::INTEGER FROM {table} WHERE starts_with(_flaw, ?)"
+    return {names[n] for n in db.values(listed, _UNUSUAL)}
 
 
 def _reason(name: str, column: Column, is_native: str, habits: Habits, zone: str) -> str:

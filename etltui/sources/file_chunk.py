@@ -25,6 +25,7 @@ class FileChunk(Chunk):
         names: list[str | None] = [arrival.file.shown for arrival in arrivals]
         replaces = {src: arrival.replaces for src, arrival in enumerate(arrivals) if arrival.replaces}
         super().__init__("_source", {}, names, together, replaces=replaces)
+        self.continued = {src for src, arrival in enumerate(arrivals) if arrival.grew_from and arrival.grew_from.rows}
         self.job = sorter.job
         self.sorter = sorter
         self.opener = opener

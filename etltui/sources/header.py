@@ -56,6 +56,8 @@ class Wanted:
             if fold(name) not in written:
                 hint = suggest(name, header).replace("Choose from", "It has")
                 raise EtlError(f"the column '{name}' is missing", hint, line=line)
+        if not any(names) and not self.from_name:
+            raise EtlError("none of its columns is kept", "Declare some, or remove source.other_columns.", line=line)
         return tuple(names)
 
 
@@ -96,7 +98,7 @@ class Row:
 def find_header(rows: list[Row], wanted: Wanted) -> tuple[Row, tuple[int, ...]]:
     """The likeliest header among rows that are not blank, and a score to compare other ways of splitting them."""
     usual, agreeing = max(Counter(len(row.cells) for row in rows).items(), key=lambda seen: seen[::-1])
-    header, hits = rows[0], 0
+    header, hits = rows[0], int(usual == len(wanted.declared()))
     if wanted.source.header:
         scores = [len(wanted.columns.keys() & map(fold, row.names)) for row in rows] if wanted.columns else [0]
         hits = max(scores)

@@ -99,7 +99,8 @@ def blame_file(shown: str | None) -> Iterator[None]:
     except EtlError as error:
         raise EtlError.of(msgspec.structs.replace(error.problem, file=error.problem.file or shown)) from None
     except duckdb.Error as error:
-        unreadable = isinstance(error, duckdb.InvalidInputException | duckdb.NotImplementedException)
-        if not unreadable and type(error) is not duckdb.Error:
-            raise
-        raise EtlError(f"it is damaged or incomplete ({gist(error)[:200]})", file=shown) from None
+        if isinstance(error, duckdb.NotImplementedException):
+            raise EtlError(f"it uses a feature that etltui cannot read ({gist(error)})", file=shown) from None
+        if type(error) in (duckdb.InvalidInputException, duckdb.Error):
+            raise EtlError("it is damaged or incomplete", "Copy or export it again.", file=shown) from None
+        raise

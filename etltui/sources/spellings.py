@@ -14,13 +14,17 @@ from etltui.warehouse.sql import literal
 _EXPONENT = r"([eE][+-]?\d+)?"
 _POINT_STYLE = rf"[+-]?([1-9]\d{{0,2}}(,\d\d)*(,\d{{3}})+|\d*)(\.\d*)?{_EXPONENT}"
 _COMMA_STYLE = rf"[+-]?([1-9]\d{{0,2}}(\.\d{{3}})+|\d*)(,\d+)?{_EXPONENT}"
+# `(5)` and `5-`.
+_BOOKKEEPERS_MINUS = r"^(?:\((\d[^()eE-]*)\)|(\d[^()eE-]*)-)$"
+_EITHER_MARK = r"-?[1-9]\d{0,2}[.,]\d{3}"
 _SPACED = r"[+-]?[1-9]\d{0,2}([ '’\x{a0}\x{202f}\x{2009}]\d{3})+([.,]\d+)?"
 _ISO_ZONED = r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(\.\d{1,6}0*)?(Z| UTC|[+-]\d\d(:?\d\d)?)"
 _DATE_AND_TIME = (
     r"(?i)^(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? +)?(.+?)"
     r"(?:[ T,]+(\d{1,2}:\d\d(?::\d\d(?:[.,]\d{1,6}0*)?)?) ?([ap]m)? ?(Z|UTC|GMT|[+-]\d\d(?::?\d\d)?)?)?$"
 )
-_DAY_AND_MONTH = r"^\s*(\d{1,2}[/-]\d{1,2}[/-]\d{4})"
+_MONTH, _DAY_ONLY = "(0?[1-9]|1[0-2])", "(1[3-9]|2[0-9]|3[01])"
+_YEAR_LAST = r"\d\d?{0}\d\d?{0}[1-9]\d\d\d( \d\d?:\d\d(:\d\d)?)?"
 
 
 class Habits(msgspec.Struct, frozen=True):
@@ -45,25 +49,35 @@ def _let(value: str, body: Callable[[str], str], name: str = "v") -> str:
     return f"list_transform([{value}], lambda _{name}: {body('_' + name)})[1]"
 
 
-def parse(text: str, column: Column, habits: Habits, zone: str) -> str:
+def parse(text: str, column: Column, habits: Habits, zone: str, *, usual_only: bool = False) -> str:
+    """With `usual_only`, the SQL is far shorter, and other spellings may give NULL."""
     if column.type == "BOOLEAN":
         return f"""CASE WHEN lower({trimmed(text)}) IN ('true', 't', 'yes', 'y', 'on', '1') THEN true
                         WHEN lower({trimmed(text)}) IN ('false', 'f', 'no', 'n', 'off', '0') THEN false END"""
     if column.type in ("DATE", "TIMESTAMP"):
-        return _time(text, column, habits, zone)
-    return _number(text, column.type, habits)
+        return _time(text, column, habits, zone, usual_only)
+    return _number(text, column.type, habits, usual_only)
 
 
 # Numbers
 
 
-def _number(text: str, kind: str, habits: Habits) -> str:
-    scale = 0 if kind == "BIGINT" else None if kind == "DOUBLE" else int(kind.rstrip(")").split(",")[1])
-    usual = r"-?\d{1,300}" + (rf"(\.\d{{1,{scale or 300}}})?" if scale != 0 else "")
-    if habits.decimal_mark != "NULL":
-        not_grouped = f" AND ({habits.decimal_mark} IS DISTINCT FROM ',' OR NOT contains({text}, '.'))"
-    else:
-        not_grouped = ""
+def _scale(kind: str) -> int | None:
+    return 0 if kind == "BIGINT" else None if kind == "DOUBLE" else int(kind.rstrip(")").split(",")[1])
+
+
+def _usual_number(kind: str, mark: str = ".") -> str:
+    scale = _scale(kind)
+    return r"-?\d{1,300}" + (rf"([{mark}]\d{{1,{scale or 300}}})?" if scale != 0 else "")
+
+
+def _number(text: str, kind: str, habits: Habits, usual_only: bool) -> str:
+    scale, mark = _scale(kind), habits.decimal_mark
+    not_grouped = "" if mark == "NULL" else f" AND ({mark} IS DISTINCT FROM ',' OR NOT contains({text}, '.'))"
+    with_comma = f"""WHEN {mark} = ',' AND {_is(text, _usual_number(kind, ","))}
+                     THEN try_cast(replace({text}, ',', '.') AS {kind})"""
+    if mark == "NULL":
+        with_comma = f"WHEN contains({text}, ',') THEN NULL"
 
     def exactly(plain: str) -> str:
         cast = f"try_cast({plain} AS {kind})"
@@ -74,13 +88,15 @@ def _number(text: str, kind: str, habits: Habits) -> str:
                      - coalesce(try_cast(regexp_extract({plain}, '[eE](.*)', 1) AS BIGINT), 0)"""
         return f"CASE WHEN {places} <= {scale} THEN {cast} END"
 
-    return f"""CASE WHEN {_is(text, usual)}{not_grouped} THEN try_cast({text} AS {kind})
-                    WHEN {text} IS NOT NULL THEN {_let(_plain(text, kind, habits), exactly, "plain")} END"""
+    usual = f"WHEN {_is(text, _usual_number(kind))}{not_grouped} THEN try_cast({text} AS {kind})"
+    others = f"WHEN {text} IS NOT NULL THEN {_let(_plain(text, kind, habits), exactly, 'plain')}"
+    return f"CASE {usual} {with_comma} {'' if usual_only else others} END"
 
 
 def _unspaced(text: str) -> str:
     signed = f"replace({trimmed(text)}, '−', '-')"
-    return f"if({_is(signed, _SPACED)}, regexp_replace({signed}, '[^0-9.,+-]', '', 'g'), {signed})"
+    signed = f"regexp_replace({signed}, {literal(_BOOKKEEPERS_MINUS)}, '-\\1\\2')"
+    return _let(signed, lambda v: f"if({_is(v, _SPACED)}, regexp_replace({v}, '[^0-9.,+-]', '', 'g'), {v})", "signed")
 
 
 def _plain(text: str, kind: str, habits: Habits) -> str:
@@ -107,13 +123,16 @@ def number_clue(text: str) -> str:
         point, comma = _is(v, _POINT_STYLE), _is(v, _COMMA_STYLE)
         return f"CASE WHEN {point} AND {comma} THEN '?' WHEN {point} THEN '.' WHEN {comma} THEN ',' END"
 
-    return f"CASE WHEN {_is(text, '.*[0-9].*[.,].*|.*[.,].*[0-9].*')} THEN {_let(_unspaced(text), clue)} END"
+    return f"""CASE WHEN {_is(text, _EITHER_MARK)} THEN '?'
+                    WHEN {_is(text, "-?[0-9]+[.,][0-9]+")} THEN if(contains({text}, ','), ',', '.')
+                    WHEN {_is(text, ".*[0-9].*[.,].*|.*[.,].*[0-9].*")} THEN {_let(_unspaced(text), clue)} END"""
 
 
 def needs_habit(text: str, column: Column, habits: Habits) -> str:
     """True if a value that did not parse would, once the file's habits are known."""
     if column.type in ("DATE", "TIMESTAMP"):
-        return "false" if column.format else f"{habits.day_first} IS NULL AND {date_clue(text)} = '?'"
+        waits = f"{_is(text, _YEAR_LAST.format('/'))} OR " if habits.day_first == "NULL" else ""
+        return "false" if column.format else f"{habits.day_first} IS NULL AND ({waits}{date_clue(text)} = '?')"
     if column.type == "BOOLEAN" or habits.strict:
         return "false"
     marked = _is(text, r".*,.*|.*\..*\..*|.*\.000\s*")
@@ -132,12 +151,28 @@ def _either_way(date: str) -> tuple[str, str]:
 def date_clue(text: str) -> str:
     """`d` if this value proves that days come first, `m` if months do, `?` if it reads as two dates."""
 
-    def clue(date: str) -> str:
-        day, month = _either_way(date)
-        return f"""CASE WHEN {day} <> {month} THEN '?' WHEN {day} = {month} THEN NULL
-                        WHEN {day} IS NOT NULL THEN 'd' WHEN {month} IS NOT NULL THEN 'm' END"""
+    def starts(*pairs: tuple[object, object]) -> str:
+        choices = "|".join(f"{a}[/-]{b}" for a, b in pairs)
+        return _is(text, rf"(?s)\s*({choices})[/-]\d{{4}}.*")
 
-    return _let(f"regexp_extract({text}, {literal(_DAY_AND_MONTH)}, 1)", clue)
+    alike = [(f"0?{n}", f"0?{n}") for n in range(1, 13)]
+    return f"""CASE WHEN {starts((_DAY_ONLY, _MONTH))} THEN 'd' WHEN {starts((_MONTH, _DAY_ONLY))} THEN 'm'
+                    WHEN {starts((_MONTH, _MONTH))} AND NOT {starts(*alike)} THEN '?' END"""
+
+
+def _year_last(text: str, habits: Habits, zone: str) -> str:
+    """Branches of a CASE, which spare the commonest local spellings the slow way."""
+
+    def read(date: str) -> str:
+        formats = literal([date + clock for clock in (" %H:%M:%S", " %H:%M", "")])
+        return _from_zone(f"try_strptime({text}, {formats})", zone)
+
+    dotted, slashed = _is(text, _YEAR_LAST.format("[.]")), _is(text, _YEAR_LAST.format("/"))
+    if habits.day_first == "NULL":
+        return f"WHEN {dotted} THEN {read('%d.%m.%Y')} WHEN {slashed} THEN NULL"
+    return f"""WHEN {dotted} THEN {read("%d.%m.%Y")}
+               WHEN {habits.day_first} AND {slashed} THEN {read("%d/%m/%Y")}
+               WHEN NOT {habits.day_first} AND {slashed} THEN {read("%m/%d/%Y")}"""
 
 
 def _date(text: str, habits: Habits) -> str:
@@ -166,7 +201,7 @@ def _from_zone(local: str, zone: str) -> str:
     return _let(local, convert, "local")
 
 
-def _time(text: str, column: Column, habits: Habits, zone: str) -> str:
+def _time(text: str, column: Column, habits: Habits, zone: str, usual_only: bool) -> str:
     is_date = column.type == "DATE"
     zone = "UTC" if is_date else zone
 
@@ -197,6 +232,7 @@ def _time(text: str, column: Column, habits: Habits, zone: str) -> str:
         parts = f"regexp_extract({trimmed(text)}, {literal(_DATE_AND_TIME)}, ['date', 'time', 'half', 'zone'])"
         zoned = "" if is_date else f"WHEN {_is(text, _ISO_ZONED)} THEN try_cast({text} AS TIMESTAMPTZ)::TIMESTAMP"
         cast = _from_zone(f"try_cast({text} AS TIMESTAMP)", zone)
+        others = f"{_year_last(text, habits, zone)} WHEN {text} IS NOT NULL THEN {_let(parts, spelled_out, 'parts')}"
         value = f"""CASE WHEN {text} LIKE '____-__-_____:__:__' THEN {cast} WHEN {usual} THEN {cast} {zoned}
-                         WHEN {text} IS NOT NULL THEN {_let(parts, spelled_out, "parts")} END"""
+                         {"" if usual_only else others} END"""
     return _let(value, lambda v: f"CASE WHEN {v} = {v}::DATE THEN {v}::DATE END", "day") if is_date else value

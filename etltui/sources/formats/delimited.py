@@ -123,7 +123,8 @@ def _layout(text: TextIO, reading: Reading) -> Layout | None:
         raise EtlError(f"a field is over the limit of {MAX_LINE:,} bytes") from None
     if not layout and any(line.strip(",;| \t\n") for line in remaining):
         raise EtlError(f"it has no header in its first {HEAD_LINES} lines")
-    if layout and layout.skip == 1 and len(layout.header) > 1:
+    # Unless it ends in blank headings, a header on line 1 says all about the layout.
+    if layout and layout.skip == 1 and len(layout.header) > 1 and not first.rstrip(' \n"').endswith(layout.delimiter):
         reading.memo[first] = layout
     return layout
 

@@ -34,7 +34,7 @@ class Excel(Spooled):
 
     @classmethod
     def open(cls, raw: Raw, reading: Reading) -> Self | None:
-        sheet = _sheet(raw, reading.source.sheet)
+        sheet = _sheet(raw, reading)
         if not sheet or not sheet.start:
             return None
         reading.log(7, f"{raw.shown}: reading the sheet {sheet.name}")
@@ -64,7 +64,7 @@ class Excel(Spooled):
         return cls(path, names, (MIXED,) * len(names), unnamed(header), keys)
 
 
-def _sheet(raw: Raw, name: str | None) -> "CalamineSheet | None":
+def _sheet(raw: Raw, reading: Reading) -> "CalamineSheet | None":
     import python_calamine as calamine
 
     try:
@@ -74,7 +74,7 @@ def _sheet(raw: Raw, name: str | None) -> "CalamineSheet | None":
             if sum(entry.file_size for entry in archive.infolist()) > MAX_UNPACKED:
                 raise EtlError(f"it unpacks to over the limit of {MAX_UNPACKED:,} bytes", "Save it as CSV.")
         with open(raw.path, "rb") as stream:
-            return _choose(calamine.CalamineWorkbook.from_filelike(stream), name)
+            return _choose(calamine.CalamineWorkbook.from_filelike(stream), reading)
     except (zipfile.BadZipFile, NotImplementedError, UnicodeError, calamine.CalamineError) as error:
         if "Cell limit" in str(error):
             fix = "Delete the stray cells far below or beside the table."
@@ -82,21 +82,29 @@ def _sheet(raw: Raw, name: str | None) -> "CalamineSheet | None":
         raise EtlError(f"the workbook is damaged or incomplete ({error})") from None
 
 
-def _choose(book: "CalamineWorkbook", name: str | None) -> "CalamineSheet | None":
+def _choose(book: "CalamineWorkbook", reading: Reading) -> "CalamineSheet | None":
+    """The sheet that the task names; else the only one with data, or the only one with the task's columns."""
     from python_calamine import SheetTypeEnum, SheetVisibleEnum
 
     read = functools.partial(book.get_sheet_by_name, load_merged_cells=False)
     listed = [about for about in book.sheets_metadata if about.typ == SheetTypeEnum.WorkSheet]
-    if name:
+    if name := reading.source.sheet:
         for about in listed:
             if fold(about.name) == fold(name):
                 return read(about.name)
         raise EtlError(f"it has no sheet '{name}'", suggest(name, [about.name for about in listed]))
     visible = [about.name for about in listed if about.visible == SheetVisibleEnum.Visible]
-    filled = list(itertools.islice((sheet for sheet in map(read, visible) if sheet.start), 2))
-    if len(filled) > 1:
-        raise EtlError("several of its sheets hold data", f"Set source.sheet to one of: {', '.join(visible)}.")
-    return filled[0] if filled else None
+    filled = [sheet for sheet in map(read, visible) if sheet.start]
+    fitting = [sheet for sheet in filled if len(filled) == 1 or _has_columns(sheet, reading)]
+    if filled and len(fitting) != 1:
+        choices = ", ".join(sheet.name for sheet in filled)
+        raise EtlError("several of its sheets hold data", f"Set source.sheet to one of: {choices}.")
+    return fitting[0] if fitting else None
+
+
+def _has_columns(sheet: "CalamineSheet", reading: Reading) -> bool:
+    head = itertools.islice(sheet.iter_rows(), HEAD_LINES)
+    return any(reading.wanted.columns.keys() <= {fold(str(cell)) for cell in cells} for cells in head)
 
 
 def _header(head: list[list[Any]], reading: Reading) -> Row:

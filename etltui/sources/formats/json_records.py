@@ -26,6 +26,7 @@ from etltui.sources.header import check_width
 _LINES_SUFFIXES = (".jsonl", ".ndjson")
 _STARTS_AS_JSON = re.compile(rb'(\xef\xbb\xbf)?\s*(\[\s*)?\{\s*"[^"\n]*"\s*:')
 _MARKED_NUMBER = re.compile(f'"{NUMBER_MARK}([^"]*)"')
+_ARRAY = re.compile(r"\s*\[\s*[{\]]")
 _NESTED = {dict, list}
 
 _decode = msgspec.json.Decoder(float_hook=NUMBER_MARK.__add__).decode
@@ -43,7 +44,7 @@ class Json(Spooled):
     @classmethod
     def open(cls, raw: Raw, reading: Reading) -> Self | None:
         encoding = encoding_of(raw, reading)
-        by_line = raw.suffix in _LINES_SUFFIXES or _is_lines(raw, encoding, reading)
+        by_line = _is_lines(raw, encoding, reading)
         batches = _lines(raw, encoding, reading) if by_line else json_document.records(raw, encoding, reading)
         path = reading.draft()
         seen: dict[str, None] = {}
@@ -73,10 +74,12 @@ class Json(Spooled):
 
 
 def _is_lines(raw: Raw, encoding: str, reading: Reading) -> bool:
-    """It starts with a whole object on one line, and goes on."""
+    """Its name says so and it is no array; or it starts with a whole object on one line, and goes on."""
     with open_text(raw, encoding) as text, suppress(msgspec.DecodeError, RecursionError):
         given = iter(lambda: text.readline(MAX_LINE), "")
         start = list(itertools.islice((line for line in given if line.strip() and not _skipped(line, reading)), 2))
+        if raw.suffix in _LINES_SUFFIXES:
+            return not _ARRAY.match("".join(start))
         return len(start) == 2 and isinstance(msgspec.json.decode(start[0]), dict)
     return False
 

@@ -9,7 +9,8 @@ from etltui.sources.header import Row, Wanted, check_header, find_header
 
 csv.field_size_limit(2 * MAX_LINE)
 
-_DELIMITERS = ",;\t|"
+# In a tie the earlier wins, since values hold commas far more often than the others.
+_DELIMITERS = "\t;|,"
 
 
 @dataclass(frozen=True)
@@ -33,22 +34,24 @@ def find_layout(head: list[str], wanted: Wanted) -> Layout | None:
     offered = announced[1] if announced and announced[1] != source.quote else _DELIMITERS.replace(source.quote, "")
     # One that never occurs makes a file of one column, and any such will do.
     present = [delimiter for delimiter in offered if any(delimiter in line for line in head)]
-    absent = [delimiter for delimiter in offered if delimiter not in present]
+    absent = [delimiter for delimiter in reversed(offered) if delimiter not in present]
     choices = []
     for delimiter in source.delimiter or present + absent[:1]:
         if rows := _rows(head, delimiter, source.quote):
-            choices.append((*find_header(rows, wanted), delimiter))
+            choices.append((*find_header(rows, wanted), delimiter, rows))
         elif delimiter in present:
             return None
     if not choices:
         return None
-    header, _, delimiter = max(choices, key=lambda choice: choice[1])
+    header, _, delimiter, rows = max(choices, key=lambda choice: choice[1])
     padded = _padded(head[header.last_line - 1], header, delimiter)
     if not source.header:
         return Layout(delimiter, (), wanted.declared(), int(bool(announced)), padded)
     check_header(header, wanted)
-    cells = tuple(header.cells[: header.width])
-    return Layout(delimiter, cells, wanted.names(header.names, header.last_line), header.last_line, padded)
+    # Blank headings at the end are columns only if something stands under them.
+    width = max(row.width for row in rows[rows.index(header) :] if len(row.cells) == len(header.cells))
+    names = wanted.names(header.names + [""] * (width - header.width), header.last_line)
+    return Layout(delimiter, tuple(header.cells[:width]), names, header.last_line, padded)
 
 
 def _rows(head: list[str], delimiter: str, quote: str) -> list[Row]:
