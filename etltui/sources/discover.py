@@ -58,9 +58,9 @@ def find_files(workspace: Workspace, source: Source) -> list[File]:
     """In name order. The workspace's own files never match: opening the warehouse as a file would unlock it."""
     own = set()
     beside = [workspace.root / name for name in (".env", SETTINGS_FILE)]
-    for path in (workspace.warehouse, Path(f"{workspace.warehouse}.wal"), workspace.lock, *beside):
+    for own_path in (workspace.warehouse, Path(f"{workspace.warehouse}.wal"), workspace.lock, *beside):
         with suppress(FileNotFoundError):
-            own.add(os.stat(path)[stat.ST_INO : stat.ST_DEV + 1])
+            own.add(os.stat(own_path)[stat.ST_INO : stat.ST_DEV + 1])
     private = tuple(os.path.realpath(folder) + "/" for folder in (workspace.private, workspace.tasks))
     real_folder = functools.cache(os.path.realpath)
     moved_to = real_folder(str(workspace.root / source.after.move)) if isinstance(source.after, Move) else None
