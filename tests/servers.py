@@ -136,7 +136,7 @@ class MariaDbServer(Server):
 def port_of(server):
     if port := os.environ.get(server.variable):
         return int(port)
-    why = f"{server.variable} names no server; run: python -m tests.servers make test"
+    why = f"{server.variable} names no server; run: .venv/bin/python -m tests.servers make test"
     return pytest.fail(why) if os.environ.get("CI") else pytest.skip(why)
 
 

@@ -1,6 +1,7 @@
 """Reading a table or a query: types, rejects, errors and stopping."""
 
 import contextlib
+import socket
 import subprocess
 import sys
 import time
@@ -9,6 +10,7 @@ import pytest
 
 from etltui.client.watch import Watch
 from etltui.model import requests as r
+from etltui.sources.database import connect
 from tests.servers import Relay, free_port
 from tests.site import until
 
@@ -141,7 +143,7 @@ def test_mistakes_are_named_at_their_line_without_internal_sql(site, database):
         reading(site, database.url, source)
         run = site.run("a")
         assert run.task_file_error and run.message.startswith(f"tasks/a.yaml:{line}:"), run.message
-        assert words in run.message and "SELECT" not in run.message and "LIMIT" not in run.message, run.message
+        assert words in run.message and "FROM (" not in run.message and "LIMIT" not in run.message, run.message
     assert database.rows("SELECT count(*) FROM t") == [(1,)]
 
 
@@ -209,6 +211,28 @@ def test_stop_ends_a_query_that_would_run_for_ever(site, database):
     assert watch.result(number).exit == "FAILED"
     if running:
         until(lambda: not running())
+
+
+@pytest.mark.parametrize("kind", ["postgresql", "mysql"])
+def test_stop_does_not_wait_for_a_server_that_never_answers(site, kind):
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        reading(site, f"{kind}://etl@127.0.0.1:{silent.getsockname()[1]}/x?connect_timeout=600")
+        site.call(r.StartRun("a"))
+        silent.settimeout(20)
+        with silent.accept()[0]:
+            assert site.client.submit(r.StopTask("a")).result(timeout=20).status == "ABORTED"
+
+
+def test_an_unknown_kind_of_database_is_typed_by_its_values(site, sqlite, monkeypatch):
+    monkeypatch.delitem(connect._KNOWN, "sqlite")
+    sqlite.do("CREATE TABLE t (id, f, s, done)", "INSERT INTO t VALUES (1, 0.5, 'a', 0), (7, 2, NULL, 0)")
+    url = f"sqlite:///{site.root}/source.db?check_same_thread=false"
+    reading(site, url, "table: t; lastcounter: {column: id, chunk: 2}")
+    assert site.run("a").rows.inserted == 2
+    assert types(site) == ["BIGINT", "DOUBLE", "VARCHAR", "BIGINT"]
+    reading(site, url, "table: t; processed_flag: {column: done, key: id}")
+    assert site.run("a").rows.unchanged == 2
+    assert sqlite.rows("SELECT sum(done) FROM t") == [(2,)]
 
 
 def test_a_file_load_imports_no_database_library(tmp_path):

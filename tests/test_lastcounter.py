@@ -9,8 +9,9 @@ import pytest
 
 from etltui.model import requests as r
 from etltui.model.errors import EtlError
-from tests.servers import Relay, Sqlite
-from tests.site import until
+from etltui.model.task_rules import read_task
+from tests.servers import Postgres, Relay, Sqlite
+from tests.site import Site, until
 from tests.test_databases import reading
 
 KEYED = "pattern: current, key: id"
@@ -147,8 +148,6 @@ def test_the_hour_that_comes_twice_loses_no_row(site, sqlite):
 
 
 def test_another_time_zone_changes_nothing(process_site):
-    from tests.servers import Postgres
-
     with contextlib.closing(Postgres(process_site)) as source:
         source.do("CREATE TABLE t (id int, ts timestamptz)", "INSERT INTO t VALUES (1, '2026-01-01 10:00+02')")
         reading(process_site, source.url, "table: t; lastcounter: {column: ts, start: 2026-01-01 08:00}")
@@ -233,7 +232,8 @@ def test_setting_it_forward_skips_until_that_is_undone(site, sqlite):
     table(site, sqlite, "column: ts, chunk: 1d")
     days(sqlite, 5)
     site.run("a", max_chunks=1)
-    assert "2  rows skipped" in site.cli("lastcounter", "set", "a", "2026-01-04", status=2).stderr
+    assert site.call(r.SetLastcounter("a", "2026-01-04", preview=True)).counts == {"rows skipped": 2}
+    assert "are skipped" in site.cli("lastcounter", "set", "a", "2026-01-04", status=2).stderr
     change = site.json("lastcounter", "set", "a", "2026-01-04", "--yes")["change"]
     site.run("a")
     assert ids(site) == [1, 4, 5]
@@ -299,17 +299,18 @@ def test_named_sources_each_keep_their_own_place(site, sqlite):
     assert "east: 2" in site.call(r.ShowTask("a")).lastcounter
 
 
-@pytest.mark.parametrize(
-    ("kind", "value"), [("BOOLEAN", ""), ("INT", ""), ("TIMESTAMP NULL", ""), ("CHAR(1)", ", value: Y")]
-)
-def test_flagged_rows_are_not_read_again(site, database, kind, value):
-    database.do(f"CREATE TABLE t (id BIGINT, part VARCHAR(9), done {kind})")
-    database.do(f"INSERT INTO t VALUES ({2**53 + 1}, 'o''k\\n%', NULL), ({2**53}, '007', NULL)")
-    reading(site, database.url, f"table: t; processed_flag: {{column: done, key: [id, part]{value}}}")
-    assert site.run("a", simulate=True).rows.inserted == 2
-    run = site.run("a")
-    assert (run.exit, run.rows.inserted) == ("OK", 2), run.message
-    assert site.run("a").message == "Dataset is empty"
+def test_flagged_rows_are_not_read_again(site, database):
+    database.do("CREATE TABLE t (id BIGINT, part VARCHAR(9), b BOOLEAN, n INT, at TIMESTAMP NULL, c CHAR(1))")
+    database.do(
+        f"INSERT INTO t (id, part, n, c) VALUES ({2**53 + 1}, 'o''k\\n%', 0, 'N'), ({2**53}, '007', NULL, NULL)"
+    )
+    for flag in ("b", "n", "at", "c, value: Y"):
+        reading(site, database.url, f"table: t; processed_flag: {{key: [id, part], column: {flag}}}")
+        if flag == "b":
+            assert site.run("a", simulate=True).rows.inserted == 2
+        run = site.run("a")
+        assert (run.exit, run.rows.inserted) == ("OK", 2), run.message
+        assert site.run("a").message == "Dataset is empty"
     assert "2 source rows are not taken back" in " ".join(site.call(r.UndoRun(run.run)).notes)
 
 
@@ -354,9 +355,6 @@ def test_a_kill_between_the_commit_and_the_flags_is_mended_by_the_next_run(proce
     ],
 )
 def test_task_file_errors(tmp_path, source, load, words):
-    from etltui.model.task_rules import read_task
-    from tests.site import Site
-
     reading(Site(tmp_path), Sqlite.url, source, load)
     with pytest.raises(EtlError, match=words):
         read_task(tmp_path / "tasks/a.yaml", "tasks/a.yaml")

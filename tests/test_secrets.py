@@ -69,6 +69,9 @@ def test_one_reference_may_be_the_whole_url(site, postgres):
     site.write(".env", "URL=" + postgres.url.replace("${DB_PASSWORD}", quote(PASSWORD, safe="")))
     reading(site, "${URL}", "query: SELECT 1 AS id;")
     assert site.run("a").rows.inserted == 1
+    site.write(".env", f"URL=postgresql://etl:un@127.0.0.1:{postgres.port}/escaped@127.0.0.1/x")
+    message = site.run("a").message
+    assert "its password holds an @" in message and "escaped" not in message
 
 
 def test_a_literal_password_is_an_error_that_does_not_repeat_it(site):
@@ -81,7 +84,7 @@ def test_a_literal_password_is_an_error_that_does_not_repeat_it(site):
         "timezone: postgresql://a_user_with_a_name_that_is_very_long_indeed:hunter2hunter2@127.0.0.1/x",
     ]:
         site.task("a", f"source:\n  table: t\n  {source}\nload: {{pattern: fact, target: out}}")
-        with pytest.raises(EtlError, match="tasks/a.yaml:3") as error:
+        with pytest.raises(EtlError, match=r"tasks/a\.yaml:3") as error:
             site.run("a")
         assert "hunt" not in f"{error.value} {site.call(r.ShowTask('a'))}"
 
@@ -97,7 +100,7 @@ def test_a_url_with_no_literal_password_is_left_alone(url):
 @given(st.text(st.characters(codec="utf-8"), min_size=8))
 def test_any_password_survives_the_url_and_is_redacted(password):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(secrets, "_known", frozenset())
+        patch.setattr(secrets, "_known", set())
         values = {"P": password, "HOST": "db:5433"}
         url = sqlalchemy.make_url(secrets.fill("postgresql://etl:${P}@${HOST}/x", values))
         assert (url.password, url.host, url.port) == (password, "db", 5433)

@@ -187,7 +187,7 @@ def rejects(shell: Shell, run: RunOrTask) -> None:
 
 @commands.add("report")
 def report(shell: Shell, run: RunOrTask) -> None:
-    """Show a run in full: its counts, timings and steps, what it decided of each entity, and a simulation's sample rows."""
+    """Show a run in full: counts, timings, steps, what it decided of each entity, and a simulation's sample rows."""
     found = shell.call(r.GetRun(run))
     if shell.json:
         findings, examples = shell.call(r.ListFindings(found.run)).items, shell.call(r.ListExamples(found.run))

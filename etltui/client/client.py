@@ -87,7 +87,8 @@ class Client:
         def send(names: Future[list[str]]) -> None:
             try:
                 found = {name: os.environ[name] for name in names.result() if name in os.environ}
-                self._send(msgspec.structs.replace(request, variables=found | request.variables), future)
+                full: Request[Any] = msgspec.structs.replace(request, variables=found | request.variables)
+                self._send(full, future)
             except EtlError as error:
                 future.set_exception(error)
 

@@ -14,11 +14,13 @@ _PASSWORDS = (
     re.compile(r"://[^:/\s]*:(?!(?:[0-9]+|\$\{\w+\})/[^@\s]*\?)(?P<secret>[^@\n]+(?:@[^@/\s]*)*)@"),
     re.compile(r"(?i)(?:[?&;]|%3B)\w*(?:password|passwd|pwd|secret|token)(?:=|%3D)(?P<secret>[^&;\s\"']+)"),
 )
+# Elsewhere in a URL, as with ${DB_HOST}, a value is hidden only if its name calls it a secret.
+_SECRET_NAME = re.compile("(?i)pass|pwd|secret|token|key")
 # A shorter secret is hidden only as a whole word, or `etl` would take a bite out of every `etltui`.
 _SHORT = 6
 
 # Every spelling of every secret that this process has used.
-_known: frozenset[str] = frozenset()
+_known: set[str] = set()
 
 
 def names(text: str) -> list[str]:
@@ -56,16 +58,16 @@ def fill(url: str, values: Mapping[str, str]) -> str:
 
     whole = _REFERENCE.fullmatch(url)
     filled = values[whole[1]] if whole else _REFERENCE.sub(escaped, url)
+    remember(*(values[name] for name in names(url) if _SECRET_NAME.search(name)))
     for password in _passwords(filled):
         remember(password, unquote(password))
     return filled
 
 
 def remember(*secrets: str) -> None:
-    global _known
     for secret in filter(None, secrets):
         encoded = {quote(secret), quote(secret, safe=""), quote_plus(secret), json.dumps(secret)[1:-1]}
-        _known |= {secret, repr(secret)[1:-1], secret.replace("'", "''"), *encoded}
+        _known.update([secret, repr(secret)[1:-1], secret.replace("'", "''"), *encoded])
 
 
 def pattern() -> str | None:
@@ -94,4 +96,6 @@ class _Redacting(logging.Filter):
         return True
 
 
-logging.getLogger("etltui").addFilter(_Redacting())
+# The handler of last resort is what writes libraries' messages to that log.
+for _door in filter(None, [logging.getLogger("etltui"), logging.lastResort]):
+    _door.addFilter(_Redacting())

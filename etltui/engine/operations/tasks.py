@@ -33,7 +33,8 @@ def _rows(context: Context, tasks: dict[str, Task | Problem]) -> list[TaskRow]:
     db = context.db
     only = f"AND name = {literal(next(iter(tasks)))}" if len(tasks) == 1 else ""
     history = db.rows(f"""
-        SELECT name, coalesce(min(r.id) FILTER (exit IS NULL), max(r.id)), list_reverse(arg_max(exit, r.id, {_RECENT}) FILTER (exit IS NOT NULL))
+        SELECT name, coalesce(min(r.id) FILTER (exit IS NULL), max(r.id)),
+               list_reverse(arg_max(exit, r.id, {_RECENT}) FILTER (exit IS NOT NULL))
         FROM state.runs r JOIN state.tasks t ON t.id = r.task WHERE t.alive {only} GROUP BY name
     """)
     last_runs = {run.task: run for run in records.where(db, among("run", [row[1] for row in history]))}

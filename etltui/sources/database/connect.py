@@ -50,11 +50,13 @@ def connect(
     """Read-only unless it `writes`. `check` is called all the while that it waits, and raises to give up."""
     import sqlalchemy
 
+    url = filled(url, workspace, variables)
     try:
-        address = sqlalchemy.make_url(filled(url, workspace, variables))
+        address = sqlalchemy.make_url(url)
     except (sqlalchemy.exc.ArgumentError, ValueError):
         raise EtlError("it is not of the form kind://user:${PASSWORD}@host:port/name", usage=True) from None
-    if "@" in (address.host or ""):
+    # The rest of the password would be taken for the host, and shown as that.
+    if address.password and "@" in url.partition("://")[2].partition(":")[2].partition("@")[2].partition("?")[0]:
         raise EtlError(
             "its password holds an @", "Write that as %40, or give the password its own ${NAME}.", usage=True
         )

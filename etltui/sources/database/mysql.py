@@ -1,5 +1,6 @@
 """MariaDB and MySQL, through PyMySQL."""
 
+import re
 from datetime import datetime
 from decimal import Decimal
 from typing import Any
@@ -83,4 +84,6 @@ class MySql(Remote):
     def _judge(self, error: BaseException, *, connecting: bool) -> tuple[str, str]:
         if not isinstance(error, pymysql.Error) or len(error.args) < 2:
             return super()._judge(error, connecting=connecting)
-        return str(error.args[1]), _VERDICTS.get(error.args[0], "other")
+        # A syntax error quotes the rest of the statement, which runs on into etltui's own SQL.
+        cause = re.sub(r"(?s)(\n?\) source\b| LIMIT 0).*(?=' at line)", "", str(error.args[1]))
+        return cause, _VERDICTS.get(error.args[0], "other")

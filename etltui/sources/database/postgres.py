@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import datetime
 from decimal import Decimal
 from typing import Any
@@ -23,7 +24,11 @@ _OPTIONS = {
     "keepalives_interval": 10,
     "keepalives_count": 6,
 }
-_SESSION = "SET TimeZone = 'UTC'; SET DateStyle = 'ISO'; SET extra_float_digits = 3"
+# For one transaction only: behind a pooler, a session's settings would pass to the next client.
+_SETTINGS = """
+    SELECT set_config('TimeZone', 'UTC', true), set_config('DateStyle', 'ISO', true),
+           set_config('extra_float_digits', '3', true)
+"""
 
 # These arrive as they are. Every other type comes as the server's own text, which is exact.
 _NATIVE = {
@@ -61,15 +66,24 @@ class Postgres(Remote):
         self._uri = "postgresql://?" + urlencode(_OPTIONS | given | dict(url.query), doseq=True, quote_via=quote)
 
     def _connect(self) -> None:
-        # A reader holds no transaction open between its queries.
-        self._connection = dbapi.connect(self._uri, autocommit=not self.writes)
+        self._connection = dbapi.connect(self._uri, autocommit=True)
         self._cursor = self._connection.cursor()
         self._cursor.adbc_statement.set_options(**{StatementOptions.BATCH_SIZE_HINT_BYTES.value: str(_BATCH_BYTES)})
-        for setting in [*_SESSION.split(";"), *["SET default_transaction_read_only = on"] * (not self.writes)]:
-            self._change(setting)
+        if self.writes:
+            self._change("BEGIN")
+            self._change(_SETTINGS)
+
+    @contextmanager
+    def _reading(self) -> Iterator[None]:
+        """A reader holds no transaction open between its queries. After an error it is only ever closed."""
+        self._change("BEGIN READ ONLY")
+        self._change(_SETTINGS)
+        yield
+        self._change("ROLLBACK")
 
     def _rows(self, query: str) -> list[tuple[Any, ...]]:
-        return list(self._cursor.execute(query).fetchall())
+        with self._reading():
+            return list(self._cursor.execute(query).fetchall())
 
     def _fields(self, rows: str) -> list[Field]:
         names = self._cursor.adbc_execute_schema(f"SELECT * FROM {rows}").names
@@ -106,12 +120,16 @@ class Postgres(Remote):
         return self._rows(f"SELECT ({query})::text")[0][0]
 
     def _batches(self, query: str, fields: list[Field]) -> Iterator[Any]:
-        yield from self._cursor.execute(query).fetch_record_batch()
+        with self._reading():
+            yield from self._cursor.execute(query).fetch_record_batch()
 
     def _change(self, statement: str) -> int:
         with self._connection.cursor() as cursor:
             cursor.adbc_statement.set_sql_query(statement)
             return int(cursor.adbc_statement.execute_update())
+
+    def _commit(self) -> None:
+        self._change("COMMIT")
 
     def _cancel(self) -> None:
         self._connection.adbc_cancel()
@@ -121,7 +139,7 @@ class Postgres(Remote):
 
     def _judge(self, error: BaseException, *, connecting: bool) -> tuple[str, str]:
         text = re.split(r"\n(?:LINE \d|Query was)|\s*Query was:|\.? SQLSTATE", str(error))[0]
-        cause = re.split(r"(?:ERROR|FATAL):\s+|\[libpq\] (?:[^:\n]*: )?", text)[-1]
+        cause = re.split(r"(?:ERROR|FATAL):\s+|\[libpq\] (?:[^:\n]*: )?", text)[-1].split("\n")[0]
         state = getattr(error, "sqlstate", None) or ""
         if connecting:
             final = ("FATAL" in text and not _NOT_READY.search(text)) or "invalid" in text

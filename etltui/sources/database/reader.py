@@ -2,8 +2,7 @@
 
 from contextlib import ExitStack
 
-import msgspec
-
+from etltui.model.errors import Problem
 from etltui.sources.chunk import Chunks, Needs
 from etltui.sources.database.connect import connect
 from etltui.sources.database.flags import unflagged
@@ -11,6 +10,8 @@ from etltui.sources.database.rows import Rows
 from etltui.sources.database.windows import past_lastcounter
 from etltui.warehouse.failures import blame
 from etltui.warehouse.job import Job
+
+_PASS = ", or pass over them with: etltui lastcounter set {} VALUE"
 
 
 def read_database(job: Job, needs: Needs) -> Chunks:
@@ -31,7 +32,8 @@ def read_database(job: Job, needs: Needs) -> Chunks:
             if problem := chunk.broke or chunk.failed.get(0):
                 # Later windows must wait: the lastcounter would pass this one.
                 if not chunk.broke:
-                    problem = msgspec.structs.replace(problem, what=f"{chunk.label}: {problem.what}")
+                    fix = "Correct the rows or the task" + _PASS.format(job.task.name) * bool(source.lastcounter)
+                    problem = Problem(f"{chunk.label}: {problem.what}", problem.fix or fix)
                 job.report.fail(problem)
                 return
     if empty and source.on_empty == "warning":

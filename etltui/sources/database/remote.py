@@ -106,7 +106,7 @@ class Remote:
         return self._result(self._begin(lambda: self._change(statement)))
 
     def commit(self) -> None:
-        self._result(self._begin(self._connection.commit))
+        self._result(self._begin(self._commit))
 
     def close(self) -> None:
         pending = self._pending
@@ -162,6 +162,9 @@ class Remote:
 
     def _change(self, statement: str) -> int:
         return int(self._connection.exec_driver_sql(statement).rowcount)
+
+    def _commit(self) -> None:
+        self._connection.commit()
 
     def _cancel(self) -> None:
         """Called from another thread. DB-API has no standard way, but many drivers have this one."""

@@ -6,13 +6,11 @@ from datetime import date, datetime
 from decimal import Decimal
 from typing import TYPE_CHECKING
 
-import msgspec
-
 from etltui.model.errors import EtlError, Problem, suggest
 from etltui.model.task import Column
 from etltui.model.text import count, some
 from etltui.sources.chunk import Chunk, Needs, fold, safe_name
-from etltui.sources.conform import conform
+from etltui.sources.conform import conform, native
 from etltui.warehouse import targets
 from etltui.warehouse.failures import blame
 from etltui.warehouse.job import Job
@@ -116,26 +114,24 @@ class Rows:
         declared = {fold(name): column for name, column in self.needs.types.items()}
         spelling = {fold(name): name for name in self.needs.stored}
         stored = self._stored_types()
-        columns, select = {}, []
-        # A database writes its own numbers with a point. Text is read as in a file, by the task's settings.
-        own: dict[str, Column] = {}
-        text: dict[str, Column] = {}
+        columns, select, checked = {}, [], {}
         for raw, field in fields.items():
             name = safe_name(field.name.strip())
             name = spelling.get(fold(name), name)
             kind = self._kind(raw, field, stored.get(fold(name)))
             column = declared.get(fold(name), Column(kind))
-            if kind in TIMES and self.remote.has_times:
-                # They arrive in ISO's format, whatever the task says.
-                column = Column(column.type)
             columns[name] = column.type
-            select.append(f"{raw}{'' if column.type == field.arrives else '::VARCHAR'} AS {ident(name)}")
-            if column.type != field.arrives:
-                (text if kind == "VARCHAR" else own)[name] = column
+            if column.type == field.arrives:
+                select.append(f"{raw} AS {ident(name)}")
+                continue
+            checked[name] = column
+            select.append(f"{raw}::VARCHAR AS {ident(name)}")
+            # The database spells its own numbers and times. Only its text is read by the task's settings.
+            own = (kind in TIMES and self.remote.has_times) or (kind != "VARCHAR" and not column.format)
+            if own and column.type != "VARCHAR":
+                select.append(f"true AS {ident(native(name))}")
         rows = f"(SELECT {', '.join(select)}, 0 AS _src, NULL::VARCHAR AS _flaw FROM _raw)"
-        failed = conform(db, "_typed", rows, own, msgspec.structs.replace(source, decimal="."))
-        if text:
-            failed |= conform(db, "_typed", "_typed", text, source)
+        failed = conform(db, "_typed", rows, checked, source)
         db.view("_source", "SELECT *, rowid AS _row, NULL::BIGINT AS _line FROM _typed")
         return columns, failed
 
