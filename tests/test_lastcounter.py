@@ -186,6 +186,8 @@ def test_with_no_key_rows_must_stay_recognisable(site, sqlite):
     assert "the transform drops ts" in site.run("a").message
     reading(site, sqlite.url, "table: t; lastcounter: ts", more="transform: SELECT *, now() AS at_ FROM source")
     assert "would be stored again" in site.run("a").message
+    reading(site, sqlite.url, "query: SELECT *, current_timestamp AS at_ FROM t; lastcounter: ts")
+    assert "would be stored again" in site.run("a").message
     reading(site, sqlite.url, "table: t; lastcounter: ts; columns: {v: text}; other_columns: ignore")
     for hour in (11, 12):
         site.run("a")

@@ -1,7 +1,8 @@
 """The rules of a task file's `source` and `sources`."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from typing import Any
 
 from etltui.model import secrets, units
 from etltui.model.errors import Problem
@@ -11,6 +12,18 @@ _NAME = re.compile(r"\w[\w-]{0,62}")
 _KINDS = {"files": "files", "warehouse": "a warehouse query", "url": "a database"}
 _FOR_ALL = {"columns", "other_columns", "timezone", "max_rejects", "on_empty", "decimal", "max_chunks"}
 _FOR_DATABASES = {"url", "table", "query", "lastcounter", "processed_flag"}
+
+
+def _kind_of(key: str) -> str:
+    return "url" if key in _FOR_DATABASES else "warehouse" if key == "warehouse" else "files"
+
+
+def source_keys(data: Mapping[str, Any]) -> set[str]:
+    """The keys that apply to a raw source mapping. Until it has a kind, those that give it one."""
+    kinds = [kind for kind in _KINDS if data.get(kind)]
+    if not kinds:
+        return set(_KINDS)
+    return {key for key in Source.__struct_fields__ if key in _FOR_ALL or _kind_of(key) in kinds}
 
 
 def source_faults(task: Task) -> Iterator[Problem]:
@@ -35,9 +48,8 @@ def _key_faults(task: Task) -> Iterator[Problem]:
         yield task.fault("source", "a source needs one of 'files', 'url' or 'warehouse'")
         return
     for key in Source.__struct_fields__:
-        owner = "url" if key in _FOR_DATABASES else "warehouse" if key == "warehouse" else "files"
-        if f"source.{key}" in task.lines and key not in _FOR_ALL and owner != kinds[0]:
-            what = f"'{key}' applies to {_KINDS[owner]}, not to {_KINDS[kinds[0]]}"
+        if f"source.{key}" in task.lines and key not in source_keys({kinds[0]: True}):
+            what = f"'{key}' applies to {_KINDS[_kind_of(key)]}, not to {_KINDS[kinds[0]]}"
             yield task.fault(f"source.{key}", what, "Remove it.")
     if not source.header and not source.columns:
         yield task.fault("source.header", "with no header, 'columns' must list every field in order")

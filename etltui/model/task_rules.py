@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
+from typing import Any
 
 import msgspec
 
@@ -23,6 +24,22 @@ _OPTIONS: dict[PatternName, tuple[set[str], set[str]]] = {
     "metrics": (set(), {"time", "metric", "value", "values", "subobject", "duration"}),
     "hierarchy": ({"parent"}, {"deletes", "allow_shrink"}),
 }
+_ETL_KEYS = ("source", "sources", "transform", "entity", "load")
+
+
+def top_keys(data: Mapping[str, Any]) -> set[str]:
+    """The keys that apply to a task file, given as a raw mapping."""
+    chain = str(data.get("kind")).lower() == "chain"
+    others = _ETL_KEYS if chain else ("steps", "source" if data.get("sources") else "sources")
+    return set(TaskFile.__struct_fields__).difference(others)
+
+
+def load_keys(data: Mapping[str, Any]) -> set[str]:
+    """The keys that apply to a raw `load` mapping."""
+    for pattern, (needed, optional) in _OPTIONS.items():
+        if pattern == str(data.get("pattern")).lower():
+            return {"pattern", "checks", *needed, *optional}
+    return {"pattern"}
 
 
 def read_task(path: Path, shown_as: str) -> Task:
@@ -52,7 +69,7 @@ def _given(task: Task, section: str) -> list[str]:
 def _step_faults(task: Task) -> Iterator[Problem]:
     if not task.config.steps:
         yield task.fault("kind", "a chain needs steps", "Add, for example: steps: [first_task, second_task]")
-    for key in ("source", "sources", "transform", "entity", "load"):
+    for key in _ETL_KEYS:
         if key in task.lines:
             yield task.fault(key, f"a chain has no '{key}'", "Put it in one of the chain's tasks.")
 
@@ -81,9 +98,9 @@ def _etl_faults(task: Task) -> Iterator[Problem]:
 
 def _load_faults(task: Task) -> Iterator[Problem]:
     load = task.load
-    needed, optional = _OPTIONS[load.pattern]
+    needed, _ = _OPTIONS[load.pattern]
     for key in _given(task, "load"):
-        if key not in {"pattern", "checks", *needed, *optional}:
+        if key not in load_keys({"pattern": load.pattern}):
             takers = [name for name, keys in _OPTIONS.items() if key in keys[0] | keys[1]]
             yield task.fault(f"load.{key}", f"{load.pattern} takes no '{key}'", f"It is for: {', '.join(takers)}.")
     for key in sorted(needed):

@@ -73,15 +73,21 @@ def prepare(store: Store, task: Task) -> Recipe:
         appendable=by_row and load.pattern != "hierarchy",
         keyless=load.pattern == "fact" and not load.key and not load.replace_by,
     )
-    if needs.keyless and task.source.url and (changing := _CHANGING.search(_selected(query))):
-        what = f"the transform uses {changing[0].rstrip('( ')}, so a row that is read again would be stored again"
-        raise EtlError.of(task.fault("transform", what, "Leave that out, or give the load a key."))
+    if needs.keyless and (task.source.lastcounter or task.source.processed_flag):
+        _refuse_changing_values(task, query)
     return Recipe(task, query, checks, reads, needs)
 
 
-def _selected(query: Transform | None) -> str:
-    """A transform up to its last WHERE, where the time may well choose rows."""
-    return query.sql.rsplit(" WHERE ", 1)[0] if query else ""
+def _refuse_changing_values(task: Task, query: Transform | None) -> None:
+    """With no key, a row that is read again is known only by its values. The time may still choose rows."""
+    selected = {
+        "transform": query.sql.rsplit(" WHERE ", 1)[0] if query else "",
+        "source.query": re.split(r"(?i)\bFROM\b", task.source.query or "")[0],
+    }
+    for key, sql in selected.items():
+        if changing := _CHANGING.search(sql):
+            what = f"{key} uses {changing[0].rstrip('( ')}, so a row that is read again would be stored again"
+            raise EtlError.of(task.fault(key, what, "Leave that out, or give the load a key."))
 
 
 def dated_by_lastcounter(store: Store, recipe: Recipe, chunk: Chunk) -> Recipe:

@@ -1,6 +1,11 @@
 """Each thing that a client can ask, written once. Importing a module registers its operations."""
 
-from etltui.engine.operations import catalog, lastcounters, runs, task_edits, tasks, warehouse
+import importlib
+import pkgutil
+
 from etltui.engine.operations.registry import Context, Services, perform
 
-__all__ = ["Context", "Services", "catalog", "lastcounters", "perform", "runs", "task_edits", "tasks", "warehouse"]
+__all__ = ["Context", "Services", "perform"]
+
+for _module in pkgutil.iter_modules(__path__):
+    importlib.import_module(f"{__name__}.{_module.name}")
