@@ -238,6 +238,16 @@ def test_a_derived_table_reads_the_warehouse(site, pattern, changes):
     assert {("a", 3), ("b", 6)} <= set(totals.rows())
 
 
+def test_rows_that_are_read_again_with_a_new_column_are_not_stored_twice(site):
+    feed = Feed(site, "fact", source={"warehouse": "SELECT unnest([1, 1, 2]) AS n"})
+    feed.load()
+    feed.edit("source", warehouse="SELECT unnest([1, 1, 1]) AS n, 'x' AS a")
+    assert counts(feed.load(simulate=True)) == counts(feed.load()) == {"updated": 2, "inserted": 1}
+    feed.edit("source", warehouse="SELECT unnest([1, 2]) AS n, 'x' AS a, 'y' AS b")
+    assert (counts(feed.load()), counts(feed.load())) == ({"updated": 2}, {"unchanged": 2})
+    assert feed.rows() == [(1, "x", "y"), (1, "x", None), (1, "x", None), (2, "x", "y")]
+
+
 @pytest.mark.parametrize("pattern", ["current", "scd2"])
 def test_a_simulation_shows_rows_that_would_come_change_and_go(site, pattern):
     feed = Feed(site, pattern, key=["k"], deletes="missing")

@@ -3,7 +3,7 @@
 from etltui.loads import verdicts
 from etltui.loads.pattern import Batch, Pattern
 from etltui.model.runs import Rows
-from etltui.warehouse.sql import alike, among, idents
+from etltui.warehouse.sql import alike, among, ident, idents
 
 
 class Fact(Pattern):
@@ -29,7 +29,10 @@ class Fact(Pattern):
         """Conditions on the stored rows that the batch may touch."""
         db = batch.db
         mine = {"_task": f"_task = {batch.job.task_id}"}
-        spanned = self.key or self.load.replace_by or (batch.columns if batch.rereads else [])
+        spanned = self.key or self.load.replace_by
+        if not spanned and batch.rereads:
+            added = {name for _, names in _added_columns(batch) for name in names}
+            spanned = [name for name in batch.columns if name.lower() not in added]
         if batch.replaces or (self.key and self.load.replace_by):
             return mine if spanned else {"_part": among("_part", batch.replaces)}
         if not spanned or not db.rows(
@@ -39,13 +42,28 @@ class Fact(Pattern):
         return mine | verdicts.span(batch, spanned)
 
     def _match_one_for_one(self, batch: Batch) -> None:
-        """With no key, the third copy of a row is new only if fewer than three are stored."""
-        copy = f"row_number() OVER (PARTITION BY {idents(batch.columns)}) AS _pos"
+        """With no key, the third copy of a row is new only if fewer than three are stored.
+
+        A row that was stored before a column was added is known by its other columns, and gains that one's value.
+        """
+        self._match(batch, batch.columns, "true", "unchanged")
+        unknown: set[str] = set()
+        for run, added in _added_columns(batch):
+            unknown |= added
+            known = [name for name in batch.columns if name.lower() not in unknown]
+            blank = "".join(f" AND {ident(name)} IS NULL" for name in batch.columns if name not in known)
+            if known and blank:
+                self._match(batch, known, f"_run <= {run} {blank}", "updated")
+
+    def _match(self, batch: Batch, columns: list[str], among_stored: str, action: str) -> None:
+        copy = f"{idents(columns)}, row_number() OVER (PARTITION BY {idents(columns)}) AS _pos"
         batch.db.run(f"""
-            INSERT INTO _verdict SELECT b._row, s._old, 'unchanged'
-            FROM (SELECT {idents(batch.columns)}, _row, {copy} FROM _batch) b
-            JOIN (SELECT *, {copy} FROM _stored WHERE {batch.own_rows}) s
-                ON {alike(batch.columns, "b", "s")} AND b._pos = s._pos
+            INSERT INTO _verdict SELECT b._row, s._old, '{action}'
+            FROM (SELECT {copy}, _row FROM _batch ANTI JOIN _verdict USING (_row)) b
+            JOIN (
+                SELECT {copy}, _old FROM _stored ANTI JOIN _verdict USING (_old)
+                WHERE {batch.own_rows} AND {among_stored}
+            ) s ON {alike(columns, "b", "s")} AND b._pos = s._pos
         """)
 
     def _delete(self, batch: Batch, where: str) -> None:
@@ -55,3 +73,9 @@ class Fact(Pattern):
             batch.db.run(f"INSERT INTO _verdict SELECT NULL, _old, 'deleted' FROM _stored s WHERE {where}")
         elif gone := verdicts.absent(batch, self.key, where):
             batch.db.run(f"INSERT INTO _verdict SELECT NULL, _old, 'deleted' {gone}")
+
+
+def _added_columns(batch: Batch) -> list[tuple[int, set[str]]]:
+    """The runs that added columns to the target, newest first, with those names in lower case."""
+    runs = "SELECT run, added_columns FROM state.loads WHERE target = ? AND len(added_columns) > 0 ORDER BY run DESC"
+    return [(run, set(map(str.lower, names))) for run, names in batch.db.rows(runs, batch.table.id)]
