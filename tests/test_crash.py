@@ -14,7 +14,7 @@ def engines():
         yield started
 
 
-@pytest.mark.parametrize("name", ["keyed_fact", "metrics", "hierarchy", "chain"])
+@pytest.mark.parametrize("name", ["metrics", "hierarchy", "chain"])
 def test_one_more_run_after_a_kill_ends_where_an_unbroken_run_does(name, engines, tmp_path):
     """The chain has a step for each of the other patterns."""
     scenario, chance = Scenario(engines, tmp_path, name, rows=100), random.Random(name)

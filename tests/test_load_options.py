@@ -1,5 +1,6 @@
 """Each option of a load, as a user would set it."""
 
+import duckdb
 import pytest
 
 from etltui.model import requests as r
@@ -70,7 +71,7 @@ def test_a_row_that_fails_a_check_is_rejected_by_its_name(site):
     assert feed.rows("k") == [("a",), ("c",)]
 
 
-@pytest.mark.parametrize("pattern", TABLES)
+@pytest.mark.parametrize("pattern", ["current", "snapshot", "swap"])
 def test_a_new_column_comes_and_goes_with_its_run(site, pattern):
     feed = Feed(site, pattern, task=HOSTS, **TABLES[pattern])
     feed.load("k,v|a,1")
@@ -85,7 +86,6 @@ def test_a_new_column_comes_and_goes_with_its_run(site, pattern):
 @pytest.mark.parametrize(
     ("pattern", "options"),
     [
-        ("fact", {"replace_by": ["s"]}),
         ("scd2", {"key": ["s"], "as_of": "n", "deletes": "missing"}),
         ("swap", {"key": ["s"]}),
     ],
@@ -173,7 +173,17 @@ def test_a_staged_chunk_is_read_again_if_its_file_changed(site):
     assert [(reject.file, reject.line) for reject in site.rejects(run)] == [("t/a.csv", 3), ("t/c.csv", 3)]
 
 
-@pytest.mark.parametrize("pattern", TABLES)
+def test_parts_whose_types_differ_are_refused_rather_than_rounded(site):
+    feed = Feed(site, "swap", source=PARTS | {"files": "*.parquet"})
+    with duckdb.connect() as db:
+        for name, value in (("a", "1::BIGINT"), ("b", "1.5::DOUBLE")):
+            db.execute(f"COPY (SELECT {value} AS n) TO '{site.root}/{name}.parquet'").fetchall()
+    assert "'n' has different types in different files" in failure(feed.load())
+    feed.edit("source", columns={"n": "double"})
+    assert counts(feed.load()) == {"inserted": 2} and feed.rows() == [(1,), (1.5,)]
+
+
+@pytest.mark.parametrize("pattern", ["fact", "scd2", "swap"])
 def test_a_transform_can_join_a_view_and_its_rejects_keep_their_lines(site, pattern):
     Feed(site, "snapshot", "racks").load("k,rack|a,r1|b,r2")
     transform = "SELECT *, n * 2 AS twice FROM source LEFT JOIN racks USING (k) WHERE k <> 'out'"

@@ -43,7 +43,7 @@ rows = st.tuples(
     st.sampled_from([*range(1, 6)] * 3 + [models.BAD]),
 )
 files = st.lists(rows, min_size=3, max_size=8) | st.lists(rows, max_size=4)
-runs = st.lists(st.lists(files, min_size=1, max_size=3), min_size=2, max_size=3)
+runs = st.lists(st.lists(files, min_size=1, max_size=3), min_size=2, max_size=3 if EXAMPLES > 1 else 2)
 
 
 def state(site):

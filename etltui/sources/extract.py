@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 import msgspec
 
+from etltui.model.errors import EtlError
 from etltui.model.text import count, some
 from etltui.sources.file_chunk import FileChunk
 from etltui.warehouse.db import Db
@@ -71,6 +72,11 @@ def _append(db: Db, table: str, chunk: FileChunk, number: int) -> None:
     rows = f"""SELECT {idents([*chunk.columns, "_src", "_flaw", "_line"])}, _row + ({number}::BIGINT << 40) AS _row
                FROM {chunk.relation}"""
     db.run(f"CREATE TABLE IF NOT EXISTS {table} AS {rows} LIMIT 0")
+    staged = {name.lower(): kind for name, kind in db.columns(table).items()}
     for name, kind in chunk.columns.items():
+        # The insert would round or reformat the values without a word.
+        if staged.get(name.lower(), kind) != kind:
+            what = f"the column '{name}' has different types in different files"
+            raise EtlError(what, "Declare its type under source.columns.")
         db.run(f"ALTER TABLE {table} ADD COLUMN IF NOT EXISTS {ident(name)} {kind}")
     db.run(f"INSERT INTO {table} BY NAME {rows}")
