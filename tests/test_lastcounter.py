@@ -196,6 +196,30 @@ def test_with_no_key_rows_must_stay_recognisable(site, sqlite):
     assert site.value("SELECT count(*) FROM out") == 3
 
 
+def test_samples_load_from_the_dawn_of_time_and_find_their_entities(site, postgres):
+    postgres.do(
+        "CREATE TABLE t (time timestamptz, host text, cpu numeric(4,3), disks int)",
+        "INSERT INTO t VALUES ('2026-01-01 10:00+00', 'web1', 0.125, 2), ('2026-01-09 10:00+00', 'web2', NULL, 3)",
+    )
+    site.task(
+        "a",
+        f"""
+        source:
+          url: {postgres.url}
+          table: t
+          timezone: Asia/Tokyo
+          lastcounter: {{column: time, start: 0001-01-01, chunk: 1d, lookback: 36500d}}
+        entity: {{name: host}}
+        load: {{pattern: metrics, values: all}}
+        """,
+    )
+    assert (site.run("a").entities.created, site.run("a").rows.unchanged) == (2, 3)
+    assert site.sql("SELECT entity_name, metric, value FROM etl.metrics WHERE day(ts) = 1 ORDER BY ALL") == [
+        ("web1", "cpu", 0.125),
+        ("web1", "disks", 2),
+    ]
+
+
 def test_a_simulation_counts_as_the_run_would_and_moves_nothing(site, sqlite):
     table(site, sqlite, "column: ts, chunk: 1d")
     days(sqlite, 4)
@@ -353,6 +377,7 @@ def test_a_kill_between_the_commit_and_the_flags_is_mended_by_the_next_run(proce
         ("table: t; lastcounter: {column: ts, start: 2026-01-01, lookback: 10}", "pattern: fact", "needs its unit"),
         ("table: t; lastcounter: {column: ts, start: 01/02/2026}", "pattern: fact", "such as 2026-01-31"),
         ("table: t; lastcounter: {column: ts, chunk: 0s}", "pattern: fact", "more than 0"),
+        ("table: t; lastcounter: {column: ts, chunk: 9999999d}", "pattern: fact", "no more than 36500d"),
         ("query: SELECT 1; processed_flag: {column: f, key: id}", "pattern: fact", "needs the 'table'"),
     ],
 )

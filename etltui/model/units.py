@@ -7,6 +7,8 @@ from decimal import Decimal
 _SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400}
 _BYTES = {"b": 1, "kb": 10**3, "mb": 10**6, "gb": 10**9, "tb": 10**12, "kib": 2**10, "mib": 2**20, "gib": 2**30}
 _NUMBER = re.compile(r"-?[0-9]{1,38}(\.[0-9]{1,38})?([eE][-+]?[0-9]{1,3})?")
+_FIRST, _LAST = datetime(1, 1, 4), datetime(9999, 12, 28)
+_LONGEST = timedelta(days=36500)
 _AMOUNT = re.compile(r"([0-9]{1,15}(?:\.[0-9]+)?) *([a-z%]*)")
 
 
@@ -43,9 +45,11 @@ def to_position(text: str) -> Decimal | datetime:
     if is_number(text):
         return Decimal(text)
     try:
-        return datetime.fromisoformat(re.sub(r" ?(UTC|Z)$", "+00:00", text.upper()))
+        time = datetime.fromisoformat(re.sub(r" ?(UTC|Z)$", "+00:00", text.upper()))
     except ValueError:
         raise ValueError("a number, a date such as 2026-01-31 or a time such as 2026-01-31 08:00:00") from None
+    # People write the ends of the calendar for "always", and no zone can be applied there.
+    return min(max(time, _FIRST.replace(tzinfo=time.tzinfo)), _LAST.replace(tzinfo=time.tzinfo))
 
 
 def to_distance(text: str) -> Decimal | timedelta:
@@ -53,9 +57,12 @@ def to_distance(text: str) -> Decimal | timedelta:
     if is_number(text) and Decimal(text) >= 0:
         return Decimal(text)
     try:
-        return timedelta(seconds=seconds(text))
-    except (ValueError, OverflowError):
+        length = seconds(text)
+    except ValueError:
         raise ValueError("a duration such as 10m or 1d, or a number if the column holds numbers") from None
+    if length > _LONGEST.total_seconds():
+        raise ValueError(f"no more than {_LONGEST.days}d")
+    return timedelta(seconds=length)
 
 
 def position(text: str) -> str:

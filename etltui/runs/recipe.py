@@ -14,6 +14,7 @@ from etltui.runs.transform import Transform
 from etltui.sources.chunk import Chunk, Needs, fold, safe_name
 from etltui.sources.conform import check_format
 from etltui.sources.preview import first_header
+from etltui.sources.where import Where
 from etltui.warehouse import ids, targets
 from etltui.warehouse.db import Db
 from etltui.warehouse.failures import blame
@@ -55,6 +56,8 @@ def prepare(store: Store, task: Task) -> Recipe:
         with blame(task, f"load.checks.{name}"):
             checks[name], read = check_condition(db, condition)
         reads |= read
+    if where := Where.of(db, task):
+        reads |= where.reads
     used = [name for _, name in task.column_uses()]
     mentions = " ".join([task.config.transform or "", *load.checks.values(), *used]).lower()
     declared = set(map(fold, task.source.columns))
