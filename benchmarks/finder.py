@@ -6,13 +6,14 @@ from collections.abc import Callable, Iterable
 from itertools import combinations
 from time import perf_counter
 
-from benchmarks import fleet_campus, fleet_datacenter
+from benchmarks import fleet_campus, fleet_datacenter, fleet_retail
 from benchmarks.fleet import Listing, warehouse
 from etltui.catalog.duplicates import Group, find_groups, find_pairs
 
 FLEETS: dict[str, Callable[[int, int], list[Listing]]] = {
     "datacenter": fleet_datacenter.fleet,
     "campus": fleet_campus.fleet,
+    "retail": fleet_retail.fleet,
 }
 
 

@@ -9,18 +9,13 @@ from etltui.warehouse import paging, targets, views
 from etltui.warehouse.db import Db
 from etltui.warehouse.sql import among, literal
 
-_ENTITIES = f"""
-    SELECT e.*, coalesce(tasks, []) AS tasks, coalesce(domains, []) AS domains, known_as FROM etl.entities e
-    LEFT JOIN (
-        SELECT entity AS id, list_sort(list_distinct(list(t.name))) AS tasks,
-               string_agg(concat_ws(' ', i.name, map_values(strong)::VARCHAR), ' ') AS known_as
-        FROM state.identities i JOIN state.tasks t ON t.id = i.task GROUP BY entity
-    ) USING (id)
-    LEFT JOIN (
-        SELECT child_id AS id, list_sort(list_distinct(list(p.name))) AS domains
-        FROM {OPEN_LINKS} JOIN state.entities p ON p.id = parent_id GROUP BY child_id
-    ) USING (id)
-"""
+# Where the words of a filter are looked for: each query gives entity ids and texts.
+_SEARCHED = (
+    "SELECT id, concat_ws(' ', name, status, '#' || id) FROM etl.entities",
+    """SELECT entity, concat_ws(' ', i.name, t.name, map_values(strong)::VARCHAR)
+       FROM state.identities i JOIN state.tasks t ON t.id = i.task""",
+    f"SELECT child_id, name FROM {OPEN_LINKS} JOIN state.entities ON id = parent_id",
+)
 
 _LOOKUPS = """
     SELECT l.id, t.catalog, t.name AS task, field, value, entity AS entity_id, e.name AS entity_name, e.type,
@@ -50,16 +45,39 @@ def living(db: Db, entities: list[int]) -> dict[int, tuple[str, str]]:
 
 
 def entities(db: Db, request: ListEntities) -> Page[Entity]:
+    """The window is cut first, so that only its entities pay for their tasks and domains."""
+    task = f"SELECT id FROM state.tasks WHERE alive AND name = {literal(request.task)}"
     wanted = {
         f"type = {literal(request.type)}": request.type,
         f"status = {literal(request.status)}": request.status,
-        f"{literal(request.task)} IN tasks": request.task,
+        f"id IN (SELECT entity FROM state.identities WHERE task IN ({task}))": request.task,
         f"id IN ({below(request.domain or 0)})": request.domain,
     }
-    where = " AND ".join(condition for condition, given in wanted.items() if given) or "true"
-    query = f"FROM ({_ENTITIES}) WHERE {where}"
-    searched = ["name", "known_as", "status", "tasks", "domains", "'#' || id"]
-    return paging.page(db, Entity, query, request.window, order="lower(name), id", searched=searched)
+    conditions = [condition for condition, given in wanted.items() if given]
+    texts = f"({' UNION ALL '.join(_SEARCHED)}) t(id, text)"
+    for word in request.window.filter.split():
+        conditions.append(f"id IN (SELECT id FROM {texts} WHERE {paging.matching(Window(filter=word), ['text'])})")
+    total = db.temp("_listed", f"SELECT id, name FROM etl.entities WHERE {' AND '.join(conditions) or 'true'}")
+    shown = db.values(f"SELECT id FROM _listed ORDER BY lower(name), id {paging.limits(request.window)}")
+    return Page(total, _described(db, shown))
+
+
+def _described(db: Db, numbers: list[int]) -> list[Entity]:
+    return db.structs(
+        Entity,
+        f"""
+        SELECT e.*, coalesce(tasks, []) AS tasks, coalesce(domains, []) AS domains FROM etl.entities e
+        LEFT JOIN (
+            SELECT entity AS id, list_sort(list_distinct(list(t.name))) AS tasks
+            FROM state.identities i JOIN state.tasks t ON t.id = i.task WHERE {among("entity", numbers)} GROUP BY entity
+        ) USING (id)
+        LEFT JOIN (
+            SELECT child_id AS id, list_sort(list_distinct(list(p.name))) AS domains
+            FROM {OPEN_LINKS} JOIN state.entities p ON p.id = parent_id WHERE {among("child_id", numbers)} GROUP BY 1
+        ) USING (id)
+        WHERE {among("id", numbers)} ORDER BY lower(name), id
+        """,
+    )
 
 
 def lookups(db: Db, task: str | None, kind: str | None, window: Window) -> Page[Lookup]:
@@ -71,7 +89,8 @@ def lookups(db: Db, task: str | None, kind: str | None, window: Window) -> Page[
 def rows_by_identity(db: Db, identities: list[int]) -> dict[int, int]:
     """Stored rows, in all targets."""
     which = among("_identity", identities)
-    fed = f"SELECT target FROM state.loads WHERE task IN (SELECT task FROM state.identities WHERE {among('id', identities)})"
+    tasks = f"SELECT task FROM state.identities WHERE {among('id', identities)}"
+    fed = f"SELECT target FROM state.loads WHERE task IN ({tasks})"
     tables = db.structs(targets.Table, f"FROM state.targets WHERE id IN ({fed})")
     counts = " UNION ALL ".join(f"SELECT _identity FROM {table.rows} WHERE {which}" for table in tables)
     return dict(db.rows(f"SELECT _identity, count(*) FROM ({counts}) GROUP BY ALL")) if tables else {}
@@ -89,14 +108,15 @@ def detail(db: Db, entity: int) -> EntityDetail:
     numbers = [row[0] for row in known]
     rows = rows_by_identity(db, numbers)
     series = f"""
-        SELECT metric, nullif(subobject, '') AS subobject, count(DISTINCT ts) AS samples, min(ts) AS first, max(ts) AS last
+        SELECT metric, nullif(subobject, '') AS subobject, count(DISTINCT ts) AS samples,
+               min(ts) AS first, max(ts) AS last
         FROM {views.METRICS} WHERE {among("_identity", numbers)} GROUP BY ALL ORDER BY ALL
     """
     renamed, discovered_at = db.row(
         "SELECT renamed, discovered_at::TIMESTAMPTZ FROM state.entities WHERE id = ?", entity
     )
     return EntityDetail(
-        db.structs(Entity, f"FROM ({_ENTITIES}) WHERE id = {entity}")[0],
+        _described(db, [entity])[0],
         renamed,
         discovered_at,
         [Identity(task, name, strong, attributes, rows.get(n, 0)) for n, task, name, strong, attributes in known],

@@ -10,16 +10,10 @@ from etltui.warehouse.sql import among
 
 def find(db: Db, change: int) -> int:
     """Lists them in `_late`, given the cells of the change in `_undone`."""
-    return db.temp(
+    matched_since = db.temp(
         "_late",
         f"""
-        WITH entries AS (FROM state.lookups WHERE id IN (SELECT id FROM _undone WHERE tbl = 'lookups')),
-        swayed AS (
-            SELECT v.id FROM {IDENTITY_VALUES} v JOIN entries USING (field, comparable)
-            UNION SELECT id FROM state.identities WHERE entity IN (
-                SELECT after::INTEGER FROM _undone WHERE col = 'entity'
-            ) OR task IN (SELECT id FROM _undone WHERE col = 'catalog')
-        ), since AS (
+        WITH since AS (
             FROM state.journal WHERE tbl = 'identities'
             AND rowid > (SELECT max(rowid) FROM state.journal WHERE change = {change})
         ), matched_again AS (
@@ -29,11 +23,21 @@ def find(db: Db, change: int) -> int:
             AND change IN (SELECT id FROM state.changes WHERE undone_by IS NULL AND kind IN ('merge', 'split'))
         )
         SELECT i.*, coalesce(m.run, i.run) AS matched_by FROM state.identities i LEFT JOIN matched_again m USING (id)
-        WHERE i.id IN (FROM swayed)
-          AND (i.id > (SELECT last_identity FROM state.changes WHERE id = {change}) OR m.id IS NOT NULL)
+        WHERE (i.id > (SELECT last_identity FROM state.changes WHERE id = {change}) OR m.id IS NOT NULL)
           AND i.id NOT IN (FROM placed_by_hand)
         """,
     )
+    if not matched_since:
+        return 0
+    return matched_since - db.run(f"""
+        DELETE FROM _late WHERE id NOT IN (
+            SELECT v.id FROM {IDENTITY_VALUES} v JOIN state.lookups l USING (field, comparable)
+            WHERE l.id IN (SELECT id FROM _undone WHERE tbl = 'lookups')
+            UNION SELECT id FROM _late
+            WHERE entity IN (SELECT try_cast(after AS INTEGER) FROM _undone WHERE col = 'entity')
+            UNION SELECT id FROM _late WHERE task IN (SELECT id FROM _undone WHERE col = 'catalog')
+        )
+    """)
 
 
 def match_again(journal: Journal, change: int) -> None:

@@ -23,7 +23,8 @@ IDENTITY_VALUES = f"""(
 
 def unsettle(journal: Journal, entries: str) -> None:
     """Has the identities that some entries bear on matched again at their next load. `entries` gives their ids."""
-    journal.set("identities", "stale", f"SELECT id, true FROM ({_decided_by(entries)})")
+    if journal.db.rows(f"{entries} LIMIT 1"):
+        journal.set("identities", "stale", f"SELECT id, true FROM ({_decided_by(entries)})")
 
 
 def _decided_by(entries: str) -> str:
@@ -70,7 +71,7 @@ def add(db: Db, task: Task, task_id: int, field: str, value: str, entity: int) -
         journal.remove("lookups", replaced)
         entry = "SELECT ? AS task, ? AS field, ? AS value, ? AS comparable, ? AS entity"
         (added,) = journal.add("lookups", entry, task_id, field, value, compared, entity)
-        unsettle(journal, str(added))
+        unsettle(journal, f"SELECT {added}")
 
     counts = {"entries replaced": elsewhere} if elsewhere else {}
     effect = Effect(f"For {task.name}, {field} '{value}' is {name}", counts, notes)

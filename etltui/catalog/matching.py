@@ -147,8 +147,9 @@ def _settle(db: Db, run: int) -> int:
             FROM _pending p ANTI JOIN _decided USING (n) ANTI JOIN _waiting USING (n)
             LEFT JOIN _candidates c USING (n) LEFT JOIN taken USING (n) LEFT JOIN state.tasks t ON t.id = c.task
         )
-        SELECT *, if(created, coalesce(keep, {first} + count(*) FILTER (created AND keep IS NULL) OVER (ORDER BY n)),
-                     entities[1])::INTEGER AS entity
+        SELECT *, (CASE WHEN NOT created THEN entities[1] WHEN keep IS NOT NULL THEN keep
+                        ELSE {first} + row_number() OVER (PARTITION BY created AND keep IS NULL ORDER BY n)
+                   END)::INTEGER AS entity
         FROM ready
         """,
     )

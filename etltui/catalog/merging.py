@@ -39,18 +39,17 @@ def merge(db: Db, groups: list[list[int]], tasks: Container[str]) -> Proposal:
     db.temp(
         "_joining",
         """
-        SELECT i.id, i.task, entity, survivor,
+        SELECT i.id, i.task, entity, survivor, position,
                coalesce(max(rank) FILTER (position = 0) OVER (PARTITION BY survivor), 0)
                + dense_rank() OVER (PARTITION BY survivor, position = 0 ORDER BY position, rank) AS rank
         FROM state.identities i JOIN _members USING (entity)
         """,
     )
-    sources = db.rows("SELECT id, entity <> survivor FROM _joining ORDER BY id")
-    rows = browse.rows_by_identity(db, [number for number, moves in sources if moves])
-    overlap = db.value(f"""
-        SELECT count(DISTINCT (entity, metric, subobject, ts)) - count(DISTINCT (survivor, metric, subobject, ts))
-        FROM {views.METRICS} JOIN _joining ON id = _identity WHERE {among("_identity", [n for n, _ in sources])}
-    """)
+    sources = db.rows("SELECT id, position FROM _joining ORDER BY id")
+    moving = [number for number, position in sources if position]
+    last = max(map(len, groups)) - 1
+    rows = browse.rows_by_identity(db, moving)
+    overlap = _overlap(db, moving, [number for number, position in sources if position < last])
     overruled = db.values(f"""
         SELECT p.id FROM state.pairs p JOIN {_KIN} x ON x.id = a JOIN {_KIN} y ON y.id = b
         WHERE alive AND verdict = 'distinct' AND x.survivor = y.survivor ORDER BY ALL
@@ -70,6 +69,21 @@ def merge(db: Db, groups: list[list[int]], tasks: Container[str]) -> Proposal:
     offers = [offer for offer in _offers(db) if offer.task in tasks and offer.other in tasks]
     effect = Effect(summary, counts, notes, offers=offers)
     return Proposal("merge", effect, lambda journal: _apply(journal, overruled), premise=[groups, sources, overruled])
+
+
+def _overlap(db: Db, moving: list[int], leading: list[int]) -> int:
+    """Counts the samples that an earlier entity of their group would hide. A hash joins much faster than its parts."""
+    samples = f"""
+        SELECT hash(survivor, metric, subobject, ts) AS sample, position
+        FROM {views.METRICS} JOIN _joining ON id = _identity
+    """
+    return int(
+        db.value(f"""
+            SELECT count(*) FROM ({samples} WHERE {among("_identity", moving)}) x
+            SEMI JOIN ({samples} WHERE {among("_identity", leading)}) y
+            ON x.sample = y.sample AND x.position > y.position
+        """)
+    )
 
 
 def _apply(journal: Journal, overruled: list[int]) -> None:
