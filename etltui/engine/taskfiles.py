@@ -50,7 +50,7 @@ def _with(data: Any, path: Path, value: str) -> Any:
 def _set(text: str, path: Path, value: str) -> str:
     plain = re.fullmatch(r"\w[\w.-]*", value) and value != "null"
     spelled = value if plain else json.dumps(value, ensure_ascii=False)
-    node = yaml.compose(text, yaml.BaseLoader)
+    node: Any = yaml.compose(text, yaml.BaseLoader)
     for key in path:
         if isinstance(node, yaml.SequenceNode):
             node = node.value[key]
@@ -59,13 +59,13 @@ def _set(text: str, path: Path, value: str) -> str:
             if key not in entries:
                 return _insert(text, node, f"{key}: {spelled}")
             node = entries[key]
-    start = node.start_mark.index
+    start: int = node.start_mark.index
     end = start + len(text[start : node.end_mark.index].rstrip())
     return text[:start] + " " * (text[start - 1] == ":") + spelled + text[end:]
 
 
 def _insert(text: str, mapping: yaml.MappingNode, entry: str) -> str:
-    first = mapping.value[0][0].start_mark
+    first: yaml.Mark = mapping.value[0][0].start_mark
     if mapping.flow_style:
         return f"{text[: first.index]}{entry}, {text[first.index :]}"
     above = text[: first.index - first.column].splitlines(keepends=True)

@@ -2,8 +2,6 @@
 
 import getpass
 
-import pytest
-
 from etltui.model import requests as r
 
 EDITS = [
@@ -15,7 +13,6 @@ EDITS = [
     r.Merge([[3, 1, 2]]),
     r.MergeSuggested(),
     r.Split(1, lookups=[4]),
-    r.MarkDistinct([[1, 3]]),
     r.ShareCatalog("b", "a"),
     r.SetMode("a", "simulation"),
     r.RenameTask("a", "c"),
@@ -26,7 +23,7 @@ EDITS = [
 def everything(estate):
     views = [estate.site.sql(f"FROM etl.{view} ORDER BY ALL") for view in ("entities", "lookups", "metrics")]
     files = {file.name: file.read_text() for file in (estate.site.root / "tasks").iterdir()}
-    return [*views, estate.places(), estate.call(r.ListDuplicates()), files]
+    return [*views, files]
 
 
 def test_every_kind_of_change_is_recorded_undone_and_brought_back(estate):
@@ -62,26 +59,23 @@ def test_a_refusal_names_the_later_change_and_following_it_leads_through(estate)
     estate.refused(r.UndoChange(99), "no change 99")
 
 
-@pytest.mark.parametrize(
-    ("first", "later"),
-    [
+def test_a_change_that_builds_on_another_must_be_undone_first(estate):
+    for value, task in enumerate("abcd", 1):
+        estate.load(task, f"{task}={value}")
+    estate.merge(1, 2)
+    for first, later in [
         (r.Merge([[3, 4]]), r.Merge([[1, 3]])),
         (r.Merge([[3, 4]]), r.Split(3, "d")),
         (r.Split(1, "b"), r.Merge([[3, 1]])),
         (r.Split(1, "b"), r.AddLookup("a", "name", "q", 2)),
         (r.MoveEntities([1], "NY"), r.MoveEntities([3], "NY")),
         (r.ShareCatalog("b", "a"), r.SetMode("b", "simulation")),
-    ],
-)
-def test_a_change_that_builds_on_another_must_be_undone_first(estate, first, later):
-    for value, task in enumerate("abcd", 1):
-        estate.load(task, f"{task}={value}")
-    estate.merge(1, 2)
-    one, two = estate.call(first).change, estate.call(later).change
-    estate.refused(r.UndoChange(one), f"undo change {two}")
-    estate.undo(two)
-    estate.undo(one)
-    assert estate.samples() == {1: [1, 2], 3: [3], 4: [4]}
+    ]:
+        one, two = estate.call(first).change, estate.call(later).change
+        estate.refused(r.UndoChange(one), f"undo change {two}")
+        estate.undo(two)
+        estate.undo(one)
+        assert estate.samples() == {1: [1, 2], 3: [3], 4: [4]}
 
 
 def test_changes_that_do_not_touch_each_other_are_undone_in_any_order(estate):

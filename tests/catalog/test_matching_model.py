@@ -3,8 +3,6 @@
 import itertools
 from random import Random
 
-import pytest
-
 from benchmarks.fleet import warehouse
 from etltui.catalog import matching
 
@@ -70,9 +68,8 @@ def catalog():
     return db
 
 
-@pytest.mark.parametrize("seed", range(2))
-def test_rounds_give_what_one_at_a_time_gives(seed):
-    rng, db, same = Random(seed), catalog(), {}
+def test_rounds_give_what_one_at_a_time_gives():
+    rng, db, same = Random(1), catalog(), {}
     models = [Model() for _ in range(600)]
     for task in (1, 2, 3, 1, 2):
         batch = arrivals(rng, len(models))

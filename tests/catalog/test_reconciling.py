@@ -1,7 +1,6 @@
 """Finding duplicates through the engine, and merging, splitting or parting them."""
 
 import msgspec
-import pytest
 
 from etltui.catalog import queue
 from etltui.model import requests as r
@@ -117,14 +116,18 @@ def test_merge_suggested_is_one_change_and_keeps_the_renamed_entity_else_the_old
     assert len(estate.samples()) == 6
 
 
-def test_not_the_same_is_remembered_until_a_merge_overrules_it(estate):
+def test_not_the_same_is_remembered_until_it_is_undone(estate):
     estate.load("a", "web01=1")
     estate.load("b", "web01=2")
-    estate.call(r.MarkDistinct([[1, 2]]))
+    change = estate.call(r.MarkDistinct([[1, 2]])).change
     assert estate.call(r.MarkDistinct([[2, 1]])).change is None
     estate.site.stop()
     assert estate.queue() == []
-    assert "They were marked as not the same." in estate.call(r.Merge([[1, 2]])).notes
+    assert "They were marked as not the same." in estate.call(r.Merge([[1, 2]], preview=True)).notes
+    undo = estate.undo(change)
+    assert estate.queue() == [[1, 2]]
+    estate.undo(undo)
+    assert estate.queue() == []
 
 
 def test_sharing_a_catalog_queues_the_collisions_and_ends_the_duplicates(estate):
@@ -138,23 +141,20 @@ def test_sharing_a_catalog_queues_the_collisions_and_ends_the_duplicates(estate)
     assert estate.call(r.Merge([[1, 3]])).offers == []
 
 
-@pytest.mark.parametrize(
-    ("mine", "theirs", "words"),
-    [
+def test_an_edit_changes_nothing_if_another_admin_got_there_first(estate):
+    estate.load("a", "x,,M1=1", "y=2")
+    estate.load("c", "z,,M1=3")
+    for mine, theirs, words in [
         (r.Merge([[1, 2]]), r.Merge([[2, 1]]), r"was merged into entity 2 by \w+, in change 1"),
-        (r.Merge([[1, 2]]), r.Merge([[2, 3]]), "got there first.*change is 1"),
+        (r.Merge([[1, 2]]), r.Merge([[2, 3]]), "got there first.*change is 3"),
         (r.Merge([[1, 2]]), r.MarkDistinct([[1, 2]]), "got there first"),
         (r.MergeSuggested(0.999), r.RenameEntity(3, "x"), "got there first"),
         (r.MoveEntities([1], "NY"), r.MoveEntities([1], "LDN"), "got there first"),
-    ],
-)
-def test_an_edit_changes_nothing_if_another_admin_got_there_first(estate, mine, theirs, words):
-    estate.load("a", "x,,M1=1")
-    estate.load("b", "y=2")
-    estate.load("c", "z,,M1=3")
-    token = estate.call(msgspec.structs.replace(mine, preview=True)).token
-    estate.call(theirs)
-    estate.refused(msgspec.structs.replace(mine, token=token), words)
+    ]:
+        token = estate.call(msgspec.structs.replace(mine, preview=True)).token
+        change = estate.call(theirs).change
+        estate.refused(msgspec.structs.replace(mine, token=token), words)
+        estate.undo(change)
 
 
 def test_clearing_the_queue_does_not_search_again_until_it_must(estate, monkeypatch):

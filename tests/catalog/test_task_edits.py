@@ -11,12 +11,12 @@ from etltui.warehouse import changes
 
 REST = "source: {files: b/*.csv, columns: {cost: decimal(10,2), no: text}}\nload:  {pattern: fact, target: '010'}\n"
 
-# `«...»` is what sharing and production mode add, and `‹...›` what they replace.
+# `«...»` is what sharing and production mode add, and `⟦...⟧` what they replace.
 STYLES = [
     "# Zoë's\n«mode: production\n»entity:\n«    catalog: dc\n»    # the host\n    name:   host  # short\n\n" + REST,
-    "---\nmode: ‹'simulation'›«production» # for now\nentity: {«catalog: dc, »name: host}\n" + REST + "...\n",
-    "mode:« production»\nentity:\n  catalog: ‹>-\n    old›«dc»\n  name: host\n" + REST.rstrip(),
-    '{«mode: production, »"entity": {"catalog": ‹null›«dc», "name": "host"},\n' + REST.replace("}\n", "},\n") + "}",
+    "---\nmode: ⟦'simulation'⟧«production» # for now\nentity: {«catalog: dc, »name: host}\n" + REST + "...\n",
+    "mode:« production»\nentity:\n  catalog: ⟦>-\n    old⟧«dc»\n  name: host\n" + REST.rstrip(),
+    '{«mode: production, »"entity": {"catalog": ⟦null⟧«dc», "name": "host"},\n' + REST.replace("}\n", "},\n") + "}",
 ]
 
 
@@ -31,11 +31,11 @@ def test_edits_change_only_their_own_characters_whatever_the_style(estate, site)
     for style in STYLES:
         for encoding, end in (("utf-8", "\n"), ("utf-8-sig", "\r\n"), ("utf-16", "\r\n")):
             text = style.replace("\n", end)
-            file = site.write("tasks/b.yaml", version(text, keep="‹›", drop="«»").encode(encoding))
+            file = site.write("tasks/b.yaml", version(text, keep="⟦⟧", drop="«»").encode(encoding))
             file.chmod(0o640)
             site.call(r.ShareCatalog("b", "a"))
             site.call(r.SetMode("b", "production"))
-            assert file.read_bytes().decode() == version(text, keep="«»", drop="‹›")
+            assert file.read_bytes().decode() == version(text, keep="«»", drop="⟦⟧")
             assert (site.call(r.CheckTasks()), file.stat().st_mode & 0o777) == ([], 0o640)
 
 
