@@ -1,9 +1,26 @@
 """A new task, proposed from a look at its source."""
 
+import csv
+from collections.abc import Iterable
+
 import msgspec
 
 from etltui.model.errors import Problem
 from etltui.model.requests import Edit, Request
+
+# The answer that does without something, such as a key or an entity.
+NONE = "none"
+
+
+def joined(items: Iterable[str]) -> str:
+    """A list as one answer. An item that holds a comma is quoted as in CSV."""
+    quoted = ('"' + item.replace('"', '""') + '"' if "," in item or item.startswith('"') else item for item in items)
+    return ", ".join(quoted) or NONE
+
+
+def split(answer: str) -> list[str]:
+    cells = (cell.strip() for row in csv.reader(answer.splitlines(), skipinitialspace=True) for cell in row)
+    return [] if answer == NONE else list(dict.fromkeys(filter(None, cells)))
 
 
 class Choice(msgspec.Struct, frozen=True):
@@ -35,6 +52,18 @@ class Draft(msgspec.Struct, frozen=True):
     text: str
     # Why it cannot be saved as it is.
     problem: Problem | None = None
+    # What the user should know before saving it, such as rows that it leaves out.
+    notes: list[str] = []
+    # The keys of answers that were passed over, since no such decision came up.
+    unused: list[str] = []
+
+    @property
+    def questions(self) -> list[Decision]:
+        return [decision for decision in self.decisions if decision.value is None]
+
+    @property
+    def file(self) -> str:
+        return f"tasks/{self.name}.yaml"
 
 
 class ProposeTask(Request[Draft], frozen=True):

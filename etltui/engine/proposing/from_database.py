@@ -1,0 +1,98 @@
+"""Which table a new task reads, a sample of it, and its lastcounter."""
+
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING, Any
+
+from etltui.engine.proposing.interview import Interview, Unanswered
+from etltui.engine.proposing.sample import MAX_CELLS, Sample, named
+from etltui.model.errors import EtlError, suggest
+from etltui.model.task import Column
+from etltui.model.wizard import NONE, Choice
+from etltui.model.workspace import Workspace
+from etltui.sources.chunk import fold, safe_name
+from etltui.sources.database.connect import connect
+from etltui.warehouse.db import Db
+from etltui.warehouse.sql import ident
+
+if TYPE_CHECKING:
+    from etltui.sources.database.remote import Remote
+
+_MAX_ROWS = 50_000
+_CHANGED = (
+    r"((sys|row|date) )?(last )?(updated?|modified|modification|changed?|mtime)( (at|on|date|time|timestamp|ts))?"
+)
+_ADDED = r"((sys|row|date) )?(created|inserted|logged|loaded|received)( (at|on|date|time|timestamp|ts))?"
+# By the lastcounter's type: how far a run reads back, for rows that were committed late.
+_LOOKBACK = {"TIMESTAMP": "10m", "DATE": "1d", "BIGINT": "1000"}
+
+
+def look(
+    db: Db, workspace: Workspace, url: str, variables: Mapping[str, str], talk: Interview, check: Callable[[], None]
+) -> tuple[str, Sample]:
+    """The table, and its first rows."""
+    from etltui.sources.database import schema
+
+    with connect(url, workspace, variables, check) as remote:
+        tables = schema.tables(db, remote)
+        only = tables[0] if len(tables) == 1 else None
+        question = "Which table?" if tables else "It shows no table to this user. Which is meant?"
+        table = talk.decide("table", only, "its only table" if only else question, tables, free=True)
+        if not table:
+            talk.refuse("table", question)
+            raise Unanswered
+        if table not in tables:
+            table = next((name for name in tables if fold(name) == fold(table)), table)
+        try:
+            key = schema.primary_key(db, remote, table)
+            sample = _read(db, remote, table, limit=schema.is_known(remote))
+        except EtlError as error:
+            if table in tables or not error.problem.usage:
+                raise
+            talk.refuse("table", f"{error.problem.what.rstrip('.')}. {suggest(table, tables)}")
+            raise Unanswered from None
+    sample.primary_key = [safe_name(name.strip()) for name in key]
+    return table, sample
+
+
+def _read(db: Db, remote: "Remote", table: str, *, limit: bool) -> Sample:
+    """Without `limit`, whose spelling is not standard, it just stops reading."""
+    fields = remote.fields(remote.table(table))
+    if not fields:
+        raise EtlError(f"{table} has no columns", usage=True)
+    names = [safe_name(field.name.strip()) for field in fields]
+    if len(set(map(fold, names))) < len(names):
+        raise EtlError(f"Two columns of {table} have the same name, ignoring case", "Rename one in a view.", usage=True)
+    most = min(_MAX_ROWS, MAX_CELLS // len(fields))
+    db.put("_raw", ", ".join(f"c{n} {field.arrives}" for n, field in enumerate(fields)))
+    for batch in remote.batches(fields, f"FROM {remote.table(table)}" + f" LIMIT {most}" * limit):
+        db.append("_raw", batch)
+        if db.value("SELECT count(*) FROM _raw") > most:
+            break
+    cells = ", ".join(f"c{n}::VARCHAR AS {ident(name)}" for n, name in enumerate(names))
+    size = db.temp("_sample", f"SELECT {cells}, 0 AS _src FROM _raw")
+    kinds = {name: field.kind for name, field in zip(names, fields, strict=True)}
+    columns = {
+        name: (kind or "VARCHAR").removesuffix("TZ").replace("NUMERIC", "DECIMAL") for name, kind in kinds.items()
+    }
+    return Sample(db, columns, size < most, texts={name for name, kind in kinds.items() if kind == "VARCHAR"})
+
+
+def lastcounter(sample: Sample, types: dict[str, Column], load: dict[str, Any], talk: Interview) -> dict[str, str]:
+    """Only a column that rises with every row that the pattern cares for is proposed: any other would skip rows."""
+    if load["pattern"] in ("snapshot", "swap") or load.get("deletes"):
+        return {}
+    usable = [name for name, column in types.items() if column.type in _LOOKBACK and not column.format]
+    times = [name for name in usable if types[name].type != "BIGINT"]
+    evident = {name: "it tells when a row last changed" for name in times if named(name, _CHANGED)}
+    if load["pattern"] in ("fact", "metrics") and not evident:
+        evident = {name: "it tells when a row was added" for name in times if named(name, _ADDED)}
+        evident |= {
+            name: "it numbers the rows" for name in usable if [name] == sample.primary_key and name not in times
+        }
+    if load["pattern"] == "fact" and not load.get("key"):
+        evident = {name: why for name, why in evident.items() if not named(name, _CHANGED)}
+    proposed = next((name for name in evident if not sample.blanks(name)), NONE)
+    choices = [Choice(NONE, "read the whole table at each run"), *(Choice(n, evident.get(n, "")) for n in usable)]
+    why = evident.get(proposed, "no column tells which rows are new, so each run reads them all")
+    column = talk.column("lastcounter", proposed, why, choices)
+    return {"column": column, "lookback": _LOOKBACK[types[column].type]} if column else {}

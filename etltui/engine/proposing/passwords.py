@@ -1,0 +1,62 @@
+"""Moves a password that was typed in a URL to the workspace's .env."""
+
+import io
+import os
+import re
+import tempfile
+from collections.abc import Mapping
+from contextlib import suppress
+from itertools import count
+from urllib.parse import unquote
+
+import dotenv
+
+from etltui.model import secrets
+from etltui.model.errors import EtlError
+from etltui.model.workspace import Workspace
+from etltui.warehouse.changes import text_of
+
+
+def _values(text: str) -> dict[str, str | None]:
+    return dotenv.dotenv_values(stream=io.StringIO(text), interpolate=False)
+
+
+def lift(workspace: Workspace, task: str, url: str) -> tuple[str, dict[str, str]]:
+    """The URL with a ${NAME} for each password, and their values. No name is one that .env uses for another value."""
+    pieces = secrets.mask_literals(url).split(secrets.MASK)
+    found = re.fullmatch("(.+)".join(map(re.escape, pieces)), url, re.DOTALL)
+    assert found
+    stored = _values(text_of(workspace, ".env") or "")
+    stem = re.sub(r"^(?=\d)", "DB_", re.sub(r"[^A-Z0-9]+", "_", f"{task}_PASSWORD".upper()).lstrip("_"))
+    names = (stem if n == 1 else f"{stem}_{n}" for n in count(1))
+    lifted, values = pieces[0], {}
+    for typed, piece in zip(found.groups(), pieces[1:], strict=True):
+        password = unquote(typed)
+        secrets.remember(typed, password)
+        name = next(name for name in names if stored.get(name, password) == password)
+        lifted, values[name] = f"{lifted}${{{name}}}{piece}", password
+    return lifted, values
+
+
+def save(workspace: Workspace, values: Mapping[str, str]) -> None:
+    """Adds lines, and leaves the file for its owner alone to read."""
+    text = text_of(workspace, ".env") or ""
+    wanted = _values(text) | dict(values)
+    for name in values.keys() - _values(text).keys():
+        quoted = values[name].replace("\\", "\\\\").replace("'", "\\'")
+        text += "\n" * bool(text and not text.endswith("\n")) + f"{name}='{quoted}'\n"
+    if _values(text) != wanted:
+        raise EtlError("a line cannot be added safely", "Look for a quote that is not closed.", file=".env")
+    path, draft = (workspace.root / ".env").resolve(), ""
+    try:
+        # It is made with mode 600.
+        handle, draft = tempfile.mkstemp(dir=path.parent, prefix=".env.")
+        with open(handle, "wb") as file:
+            file.write(text.encode())
+            file.flush()
+            os.fsync(handle)
+        os.replace(draft, path)
+    except OSError as error:
+        with suppress(OSError):
+            os.unlink(draft)
+        raise EtlError(f"cannot be written: {error.strerror}", "Nothing was changed.", file=".env") from None
