@@ -142,11 +142,11 @@ class Scenario:
         return "after the run" if ended else "during the run"
 
 
-def _kills(scenarios, seed):
-    for scenario in scenarios:
+def _kills(scenarios, options):
+    for scenario in [] if options.random_only else scenarios:
         for number in range(1, scenario.boundaries + 1):
             yield scenario, scenario.kill_at_boundary, number
-    chance = random.Random(seed)
+    chance = random.Random(options.seed)
     for scenario in itertools.cycle(scenarios):
         yield scenario, scenario.kill_at_moment, chance.random()
 
@@ -156,10 +156,11 @@ def main():
     parser.add_argument("--kills", type=int, default=1000)
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--only", choices=SCENARIOS, action="append", help="a scenario; may be repeated")
+    parser.add_argument("--random-only", action="store_true", help="leave out the kills at boundaries")
     options, outcomes, began = parser.parse_args(), Counter(), time.monotonic()
     with tempfile.TemporaryDirectory() as folder, Engines() as engines:
         scenarios = [Scenario(engines, Path(folder), name) for name in options.only or SCENARIOS]
-        for scenario, kill, when in _kills(scenarios, options.seed):
+        for scenario, kill, when in _kills(scenarios, options):
             try:
                 outcome = kill(when)
             except AssertionError as error:
