@@ -5,13 +5,14 @@ import sys
 
 import typer
 
-from etltui.cli import catalog, engine, lastcounter, output, query, runs, start, tasks
+from etltui.cli import catalog, engine, lastcounter, new_task, output, query, runs, start, tasks
 from etltui.cli.shell import Group, Shell, with_shell
 from etltui.model.errors import EtlError, Problem
 
 
 def build() -> typer.Typer:
     app = Group()
+    tasks.task.add("new")(new_task.new)
     app.callback(invoke_without_command=True)(with_shell(start.console))
     for commands in (start.commands, runs.commands, query.commands):
         app.add_typer(commands)
