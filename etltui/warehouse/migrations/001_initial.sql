@@ -61,9 +61,9 @@ CREATE TABLE state.runs (
     rows JSON, entities JSON, source_rows BIGINT, timings JSON, log_level INTEGER, undone BOOLEAN
 );
 
--- A chain run's steps. `passed` marks those that it need not run: done before, or skipped on request.
+-- A chain run's steps. `passed` marks those that it need not run: done before, skipped, or failed and allowed to.
 CREATE TABLE state.steps (
-    run INTEGER, position INTEGER, task VARCHAR, step_run INTEGER, passed BOOLEAN, may_fail BOOLEAN, note VARCHAR
+    run INTEGER, position INTEGER, task VARCHAR, step_run INTEGER, passed BOOLEAN, note VARCHAR
 );
 
 CREATE TABLE state.rejects (run INTEGER, file VARCHAR, line BIGINT, reason VARCHAR, row VARCHAR);
