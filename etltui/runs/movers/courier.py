@@ -85,8 +85,8 @@ class Courier:
             raise EtlError(f"{rival} goes to {to.place.shown(final)} too", "Give each folder a mover of its own.")
         there = occupant(to, final)
         content = digest(source, file.path) if there else ""
-        # Only while the source was kept is the copy not the only one.
-        own = (earlier := self.ledger.loaded(file)) and earlier.digest == there
+        # Its own earlier copy gives way, unless `after` has made that the only one.
+        own = self.keeps and (earlier := self.ledger.loaded(file)) and earlier.digest == there
         if there and there != content and not own and not to.overwrite:
             raise in_the_way(to, final)
         # Before its source goes, even an equal file is replaced: it may be a link to that source, or not yet on disk.
@@ -141,6 +141,8 @@ class Courier:
                     gone += [part] if part else []
                     verb = "move" if path else "delete"
                     verb = f"Would {verb}" if self.simulated else f"{verb.capitalize()}d"
-                    self.tracker.log(5, f"{verb} {file.shown}" + (f" to {self.origin.place.shown(path)}" if path else ""))
+                    self.tracker.log(
+                        5, f"{verb} {file.shown}" + (f" to {self.origin.place.shown(path)}" if path else "")
+                    )
         finally:
             self.ledger.cleared(gone)

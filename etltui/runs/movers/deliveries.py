@@ -32,7 +32,9 @@ class Deliveries(Ledger):
         with self._job.store.writing():
             first = ids.reserve(self.db, "parts", len(copies))
             parts = [
-                msgspec.structs.replace(self.part(number, self._job.run, file, digest, "loaded"), move_to=to, alive=False)
+                msgspec.structs.replace(
+                    self.part(number, self._job.run, file, digest, "loaded"), move_to=to, alive=False
+                )
                 for number, (file, digest, to) in enumerate(copies, first)
             ]
             self.add(parts)

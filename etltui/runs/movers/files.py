@@ -46,7 +46,9 @@ def move_files(job: Job, tracker: Tracker, ends: Ends) -> list[str]:
     if folder := origin.missing_folder():
         tracker.warn(f"Empty directory: {folder} does not exist")
     elif origin.rule.on_empty == "warning":
-        tracker.warn("Empty directory" + f": waiting for {count(len(waiting), 'file')} ({some(waiting)})" * bool(waiting))
+        tracker.warn(
+            "Empty directory" + f": waiting for {count(len(waiting), 'file')} ({some(waiting)})" * bool(waiting)
+        )
     return []
 
 
@@ -70,12 +72,14 @@ def _recover(job: Job, to: Destination, *, owed: bool) -> None:
     ledger.confirm(taken, owed=False)
     if taken:
         job.report.warn(
-            f"An earlier run was cut short as it delivered {some([part.path for part in taken])}, and someone has since "
-            f"taken that away. The source stays; to send it again: etltui files retry {job.task.name} FILE"
+            f"An earlier run was cut short as it delivered {some([part.path for part in taken])}, and someone has "
+            f"since taken that away. The source stays; to send it again: etltui files retry {job.task.name} FILE"
         )
 
 
-def _sort(job: Job, courier: Courier, files: list[Found]) -> tuple[list[Found], list[tuple[Found, Part | None]], list[str]]:
+def _sort(
+    job: Job, courier: Courier, files: list[Found]
+) -> tuple[list[Found], list[tuple[Found, Part | None]], list[str]]:
     """The files to deliver, the delivered ones that `after` is still owed to, and those that must wait."""
     ledger, origin = courier.ledger, courier.origin
     pending, owed, waiting, touched = [], list[tuple[Found, Part | None]](), [], []
@@ -101,7 +105,9 @@ def _sort(job: Job, courier: Courier, files: list[Found]) -> tuple[list[Found], 
             elif origin.rule.settle and time.time() - min(file.stamp[1:]) / 1e9 < origin.rule.settle:
                 courier.tally["waiting"] += 1
                 waiting.append(file.shown)
-                job.report.log(5, f"{file.shown} is not ready: it has not been still for {duration(origin.rule.settle)}")
+                job.report.log(
+                    5, f"{file.shown} is not ready: it has not been still for {duration(origin.rule.settle)}"
+                )
             else:
                 pending.append(file)
     if touched:
@@ -111,7 +117,9 @@ def _sort(job: Job, courier: Courier, files: list[Found]) -> tuple[list[Found], 
 
 
 def _stands(courier: Courier, part: Part, file: Found) -> bool:
-    return part.stamp == file.stamp or (part.size == file.size and part.digest == digest(courier.origin.place, file.path))
+    return part.stamp == file.stamp or (
+        part.size == file.size and part.digest == digest(courier.origin.place, file.path)
+    )
 
 
 def _deliver(courier: Courier, files: list[Found]) -> None:

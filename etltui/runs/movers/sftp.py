@@ -62,7 +62,9 @@ class Sftp:
             return [posixpath.join(folder, name) for name in names]
         if depth > _MAX_DEPTH:
             raise EtlError(f"folders nest past the limit of {_MAX_DEPTH} levels", file=self.shown(folder))
-        below = [posixpath.join(folder, name) for name in names if entries[name].type == asyncssh.FILEXFER_TYPE_DIRECTORY]
+        below = [
+            posixpath.join(folder, name) for name in names if entries[name].type == asyncssh.FILEXFER_TYPE_DIRECTORY
+        ]
         return [folder, *(path for inner in below for path in self._step(inner, part, depth + 1))]
 
     def _entries(self, folder: str) -> dict[str, asyncssh.SFTPAttrs]:
@@ -92,12 +94,15 @@ class Sftp:
 
     def read(self, path: str) -> Blocks:
         with self._opened(path, "rb") as file:
-            size, at = self._call(lambda _: file.stat()).size or 0, 0
-            # Asking for much more than there is would cost a request for each missing piece.
-            while block := self._call(lambda _: file.read(min(_BLOCK, max(size - at, 2**14)), at)):
+            left = self._call(lambda _: file.stat()).size or 0
+
+            async def next_block(_: object) -> bytes:
+                # Asking for much more than there is would cost a request for each missing piece.
+                return await file.read(min(_BLOCK, max(left, 2**14)))
+
+            while block := self._call(next_block):
                 self._check()
-                assert isinstance(block, bytes)
-                at += len(block)
+                left -= len(block)
                 yield block
 
     @contextmanager
