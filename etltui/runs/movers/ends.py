@@ -6,6 +6,7 @@ import re
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
+from functools import partial
 
 from etltui.model import secrets
 from etltui.model.errors import EtlError
@@ -99,7 +100,7 @@ class Ends(ExitStack):
     ) -> None:
         super().__init__()
         self._task = task
-        self._fill = lambda text: filled(text, workspace, variables)
+        self._fill = partial(filled, workspace=workspace, variables=variables)
         self._check = check
         self.disk = Disk(workspace, check)
 

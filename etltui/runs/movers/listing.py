@@ -1,6 +1,7 @@
 """A mover's files as its user sees them: `files list`, `files skip` and `files retry`."""
 
 from collections.abc import Mapping
+from functools import partial
 from typing import Literal
 
 import msgspec
@@ -26,7 +27,7 @@ class MoverInventory(Inventory):
             raise EtlError(f"{task.name} exports a query, so it reads no files", usage=True)
         self.db = db
         self.task = task
-        self._ends = lambda: Ends(task, workspace, variables or {}, db.check)
+        self._ends = partial(Ends, task, workspace, variables or {}, db.check)
         with self._ends() as ends:
             to = ends.destination()
             self.ledger = Ledger(db, task_id, str(to))

@@ -108,14 +108,14 @@ class Sftp:
     @contextmanager
     def create(self, path: str, mode: int) -> Iterator[Callable[[bytes], object]]:
         self.make_folder(posixpath.dirname(path))
-        with self._opened(path, "xb", asyncssh.SFTPAttrs(permissions=mode & 0o666 | 0o600)) as file:
+        with self._opened(path, "xb", mode & 0o666 | 0o600) as file:
             yield lambda block: self._call(lambda _: file.write(block))
             with _unless_unsupported():
                 self._call(lambda _: file.fsync())
 
     @contextmanager
-    def _opened(self, path: str, mode: str, *attributes: asyncssh.SFTPAttrs) -> Iterator[asyncssh.SFTPClientFile]:
-        file = self._call(lambda sftp: sftp.open(path, mode, *attributes))
+    def _opened(self, path: str, how: str, mode: int | None = None) -> Iterator[asyncssh.SFTPClientFile]:
+        file = self._call(lambda sftp: sftp.open(path, how, asyncssh.SFTPAttrs(permissions=mode)))
         try:
             yield file
         except BaseException:
