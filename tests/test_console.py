@@ -22,7 +22,14 @@ ASSETS = """
 
 
 async def test_empty_screens_say_what_to_do_next(site):
-    advice = ["No tasks yet", "s simulates a task", "A task creates them", "press M", "production mode", "listed here"]
+    advice = [
+        "Press n to make one",
+        "s simulates a task",
+        "A task creates them",
+        "press M",
+        "production mode",
+        "listed here",
+    ]
     async with at_console(site) as user:
         for digit, text in enumerate(advice, 1):
             await user.press(str(digit))
@@ -221,3 +228,26 @@ async def test_random_keys_on_hostile_text_never_crash_the_console(site, seed, s
             assert user.console.is_running and not {"\x1b", "\x9b", "\x07", "\u202e"} & set(user.screen)
             assert "A fault in etltui" not in user.console.message.text
         await asyncio.sleep(0)
+
+
+async def test_a_new_task_goes_from_a_folder_to_a_chart_with_no_yaml_typed(site):
+    for host in ("web1", "web2"):
+        site.write(f"inbox/{host}.csv", "day,cpu\n" + "".join(f"0{day}/04/2026,{day}.5\n" for day in range(1, 6)))
+    async with at_console(site) as user:
+        await user.press("n")
+        await user.enter("nowhere")
+        await user.sees("nowhere", but_not=["New task:"])
+        await user.press("ctrl+u")
+        await user.enter("inbox")
+        await user.sees("01/04/2026", "month")
+        await user.press("enter")
+        await user.sees("Pattern", "First rows")
+        await user.press("down", "down", "enter")
+        await user.enter("metrics")
+        await user.sees("metrics", "name")
+        await user.press("S", "enter")
+        await user.sees("simulation", "web2", "10 inserted")
+        await user.press("p", "y")
+        await user.sees("run 2", "✓ OK")
+        await user.press("3")
+        await user.sees("web1 · cpu", "┤")

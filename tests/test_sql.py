@@ -112,4 +112,6 @@ def test_users_text_stays_text_on_a_terminal_and_in_a_spreadsheet(loaded):
     assert "\x1b" not in loaded.cli("sql", query).stdout
     rows = list(csv.reader(io.StringIO(loaded.cli("sql", query, "--csv").stdout)))
     assert rows == [["name", "n"], ["web1", "-1"], ["'=1+1", "-2"], ["␛[2J[/]", "-3"]]
+    ascii_locale = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    assert loaded.cli("sql", "SELECT chr(235) AS e", "--csv", env=ascii_locale).stdout == "e\në\n"
     assert loaded.json("sql", query)[2]["name"] == "\x1b[2J[/]"

@@ -19,7 +19,13 @@ def say(text: object = "", *, end: str = "\n", aside: bool = False) -> None:
     print(printable(text), end=end, file=sys.stderr if aside else sys.stdout, flush=aside)
 
 
+def exact() -> None:
+    """For output that programs read: UTF-8, whatever the locale."""
+    sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
+
+
 def json(value: object) -> None:
+    exact()
     print(_RAW_CONTROL.sub(lambda found: f"\\u{ord(found[0]):04x}", msgspec.json.encode(value).decode()))
 
 

@@ -21,6 +21,7 @@ def sql(shell: Shell, query: str, as_csv: Annotated[bool, typer.Option("--csv", 
     if shell.json:
         output.json([dict(zip(answer.columns, row, strict=True)) for row in answer.rows])
     elif as_csv:
+        output.exact()
         numeric = answer.numeric()
         writer = csv.writer(sys.stdout, lineterminator="\n")
         writer.writerow(map(for_spreadsheet, answer.columns))

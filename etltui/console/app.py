@@ -103,7 +103,7 @@ class Console(Host, inherit_bindings=False):
 
     async def show_section(self, section: int) -> None:
         """Its own digit takes a section back to its top."""
-        while section == self.section and len(self.stack) > 1:
+        while section == self.section and len(self.stack) > 1 and not self.stack[-1].unsaved():
             await self.close_page()
         for page in self.stack[-1:]:
             page.display = False
@@ -119,6 +119,8 @@ class Console(Host, inherit_bindings=False):
         await self._show_top()
 
     async def close_page(self) -> None:
+        if loss := self.stack[-1].unsaved():
+            raise EtlError(loss)
         if len(self.stack) > 1:
             await self.stack.pop().remove()
             await self._show_top()
@@ -292,7 +294,10 @@ class Console(Host, inherit_bindings=False):
         """Drop the marks, then the filter; then go back."""
         await self.close_page()
 
-    @action("q", "Quit")
+    def unsaved(self) -> str | None:
+        return next(filter(None, (page.unsaved() for stack in self._stacks for page in stack)), None)
+
+    @action("q", "Quit", unsaved)
     def leave(self) -> None:
         """Quit. Runs go on."""
         self.exit()

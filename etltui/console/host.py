@@ -113,14 +113,17 @@ class Host(App[None]):
             raise Cancelled
         return result
 
-    async def choose(self, heading: str, choices: Sequence[tuple[T, str, str]]) -> T:
+    async def choose(self, heading: str, choices: Sequence[tuple[T, str, str]], current: object = None) -> T:
         """One of some values, each with its label and a remark."""
 
         async def fetch(window: Window) -> Rows[tuple[T, str, str]]:
             return page_of(list(choices), window, lambda choice: f"{choice[1]} {choice[2]}")
 
         columns = [Column(""), Column("", flex=True)]
-        picker = Picker(heading, columns, fetch, lambda c: [c[1], Ink(c[2], "muted")], rows=min(len(choices), 12))
+        at = next((n for n, choice in enumerate(choices) if current is not None and choice[0] == current), 0)
+        picker = Picker(
+            heading, columns, fetch, lambda c: [c[1], Ink(c[2], "muted")], rows=min(len(choices), 12), cursor=at
+        )
         return (await self.ask(picker))[0]
 
     async def edit(self, request: Edit, confirm: str | None = None) -> Effect:

@@ -1,7 +1,6 @@
 """Sets and removes keys in YAML text. Only the characters concerned change, so comments and layout stay as typed."""
 
 import itertools
-import json
 import re
 from collections.abc import Sequence
 from contextlib import suppress
@@ -44,7 +43,11 @@ def spell(value: Any) -> str:
         return "{" + ", ".join(f"{spell(key)}: {spell(item)}" for key, item in value.items()) + "}"
     if re.fullmatch(r"[\w/][\w./*%-]*( [\w./*%-]+)*", value) and value != "null":
         return str(value)
-    return "'" + value.replace("'", "''") + "'" if value.isprintable() else json.dumps(value, ensure_ascii=False)
+    return "'" + value.replace("'", "''") + "'" if value.isprintable() else _escaped(value)
+
+
+def _escaped(text: str) -> str:
+    return yaml.dump(text, default_style='"', allow_unicode=True, width=10**9).strip()
 
 
 def edit(text: str, path: Path, value: Any) -> str:
@@ -87,7 +90,7 @@ def _rewrite(text: str, node: yaml.Node | None, path: Path, wanted: Any) -> str:
     if path and isinstance(node, yaml.MappingNode) and not node.flow_style:
         key, item = next(((key, item) for key, item in node.value if key.value == path[0]), (None, None))
         indent = node.value[0][0].start_mark.column
-        if key is None:
+        if key is None or item is None:
             # A plain value goes with the plain ones that lead the mapping, and not after a long section.
             leading = list(itertools.takewhile(_on_one_line, node.value))
             last = leading[-1][1] if leading and isinstance(wanted[path[0]], str) else node

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 
 from etltui.console.actions import action
 from etltui.console.screens import cells
+from etltui.console.screens.form import FormPane
 from etltui.console.screens.lookups import LookupsPane
 from etltui.console.screens.run import RejectsPane
 from etltui.console.screens.runs import RunsPane
@@ -89,8 +90,9 @@ class NextStepsPane(TaskPane, ListPane[int]):
 
 
 class TaskPage(TaskActions, TabbedPage):
-    """One task. Tab goes through its summary and file, its runs, its source files, its entity catalog (the lookup
-    entries that match its rows to entities) and its latest rejects. A chain shows its steps, and where it will resume.
+    """One task. Tab goes through its summary and file, its run configuration form, its runs, its source files, its
+    entity catalog (the lookup entries that match its rows to entities) and its latest rejects. A chain shows its steps,
+    and where it will resume.
     """
 
     topics = ("tasks",)
@@ -98,7 +100,11 @@ class TaskPage(TaskActions, TabbedPage):
     def __init__(self, task: TaskRow, first: str | None = None) -> None:
         name = task.name
         tabs: dict[str, Callable[[], Pane]] = {"Steps": lambda: NextStepsPane(name)} if task.steps else {}
-        tabs |= {"Summary": lambda: SummaryPane(name), "Runs": lambda: RunsPane(name)}
+        tabs |= {
+            "Summary": lambda: SummaryPane(name),
+            "Configure": lambda: FormPane(name),
+            "Runs": lambda: RunsPane(name),
+        }
         if not task.steps:
             tabs |= {
                 "Files": lambda: FilesPane(name),

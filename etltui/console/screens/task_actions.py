@@ -1,13 +1,7 @@
 """What can be done to a task, from the list and from its own page alike."""
 
-import os
-import shlex
-import subprocess
-
-from textual.app import SuspendNotSupported
-
+from etltui.console import editor
 from etltui.console.actions import action
-from etltui.console.host import Host
 from etltui.console.screens.run import RunPage
 from etltui.console.widgets.dialogs import Prompt
 from etltui.console.widgets.pane import Pane
@@ -98,10 +92,13 @@ class TaskActions(Pane):
         assert self.the_task.last_run
         await self.host.open(RunPage(self.the_task.last_run))
 
-    @action("e", "Edit", no_task, not_one, changes=True)
+    @action("e", "$EDITOR", no_task, not_one, footer=3, changes=True)
     async def edit_file(self) -> None:
         """Edit the task's file in $EDITOR."""
-        await edit_task_file(self.host, self.the_task.name)
+        host, name = self.host, self.the_task.name
+        editor.edit_file(host, host.workspace.root / (await host.call(r.ShowTask(name))).file)
+        for problem in await host.call(r.CheckTasks(name)):
+            host.complain(problem)
 
     @action("m", "Mode", no_task, _broken, changes=True)
     async def switch_mode(self) -> None:
@@ -158,22 +155,3 @@ class TaskActions(Pane):
         choices = [(False, "The task only", "its data stays"), (True, "The task and its imported data", "for good")]
         await self.host.edit(r.DeleteTask(name, await self.host.choose(f"Delete {name}", choices)), "Delete")
         await self.host.close_page()
-
-
-async def edit_task_file(host: Host, name: str) -> None:
-    path = host.workspace.root / (await host.call(r.ShowTask(name))).file
-    editor = os.environ.get("VISUAL") or os.environ.get("EDITOR") or "vi"
-    trouble = None
-    try:
-        # Textual does not resume if an exception leaves this block.
-        with host.suspend():
-            try:
-                subprocess.run([*shlex.split(editor), str(path)], check=False)
-            except (OSError, ValueError) as error:
-                trouble = f"The editor '{editor}' cannot be started: {error}"
-    except SuspendNotSupported:
-        trouble = "This terminal cannot be handed to an editor"
-    if trouble:
-        raise EtlError(trouble, f"Set $EDITOR, or edit {path} yourself.")
-    for problem in await host.call(r.CheckTasks(name)):
-        host.complain(problem)

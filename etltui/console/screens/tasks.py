@@ -10,6 +10,7 @@ from etltui.console.actions import action
 from etltui.console.screens import cells
 from etltui.console.screens.task import TaskPage
 from etltui.console.screens.task_actions import TaskActions, no_task, not_one
+from etltui.console.screens.wizard import new_task
 from etltui.console.widgets.canvas import Canvas, Cell, Ink, Line, inks
 from etltui.console.widgets.grid import Column
 from etltui.console.widgets.log import LogPane
@@ -42,9 +43,7 @@ class TaskList(TaskActions, MarkablePane[Row]):
         Column("Last run", optional=True),
         Column("Message", flex=True, optional=True),
     )
-    empty_text = (
-        "No tasks yet.\nEach task is one YAML file in this workspace's tasks folder, and shows here once it is saved."
-    )
+    empty_text = "No tasks yet. Press n to make one from a file, a folder or a database."
 
     def __init__(self, log: LogPane) -> None:
         super().__init__()
@@ -173,6 +172,16 @@ class TaskList(TaskActions, MarkablePane[Row]):
             self.reload()
         else:
             await self.host.open(TaskPage(item))
+
+    @action("C", "Configure", no_task, not_one, footer=3)
+    async def configure_task(self) -> None:
+        """Open the task's run configuration form."""
+        await self.host.open(TaskPage(self.the_task, "Configure"))
+
+    @action("n", "New", footer=3, changes=True)
+    async def add_task(self) -> None:
+        """Make a new task from a file, a folder or a database."""
+        await new_task(self.host)
 
     @action("c", "Catalog", no_task, not_one, footer=3)
     async def task_catalog(self) -> None:

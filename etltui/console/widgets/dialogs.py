@@ -48,7 +48,7 @@ class Dialog(ModalScreen[None], Generic[T]):
 
     def compose(self) -> ComposeResult:
         with Vertical():
-            yield Canvas(lambda width: [*([Ink(line, "title")] for line in wrap(self.heading, width)[:3]), []])
+            yield Canvas(lambda width: [*([Ink(line, "title")] for line in wrap(self.heading, width)[:5]), []])
             yield from self.body()
             if self.hint:
                 yield Canvas(lambda width: [[Ink(self.hint, "muted")]])
@@ -82,14 +82,16 @@ def effect_lines(effect: Effect, width: int) -> list[Line]:
 
 
 class Confirm(Dialog[bool]):
-    """Shows an effect in counts. Cancel is the default; what cannot be undone needs its name typed."""
+    """Shows an effect in counts. Cancel is the default unless it is `harmless`; what cannot be undone needs its name
+    typed.
+    """
 
-    def __init__(self, effect: Effect, verb: str, refusal: str = "Cancel") -> None:
+    def __init__(self, effect: Effect, verb: str, refusal: str = "Cancel", *, harmless: bool = False) -> None:
         hint = "Enter goes ahead once the name is typed · Esc cancels" if effect.confirm_name else ""
         super().__init__(effect.summary, hint)
         self.effect = effect
         self._labels = [f" {refusal} (n) ", f" {verb} (y) "]
-        self._agreeing = False
+        self._agreeing = harmless
         self.field = field() if effect.confirm_name else None
         self._buttons = Canvas(self._paint_buttons)
 
@@ -149,6 +151,7 @@ class Picker(Dialog[T]):
         *,
         rows: int | None = None,
         search: str = "",
+        cursor: int = 0,
         empty_text: str = "",
     ) -> None:
         """With `rows`, the dialog is only as tall as that."""
@@ -159,6 +162,7 @@ class Picker(Dialog[T]):
         self.grid.chosen = self._pick
         self._input = self.field = field(search)
         self.grid.set_filter(search)
+        self.grid.cursor = cursor
         self.set_class(rows is None, "large")
         if rows:
             self.grid.styles.height = max(rows, 2) + 1

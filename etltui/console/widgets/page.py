@@ -6,7 +6,7 @@ from textual import events
 from textual.app import ComposeResult
 
 from etltui.console.actions import action
-from etltui.console.widgets.canvas import Canvas, Ink, Line, rule
+from etltui.console.widgets.canvas import Canvas, Ink, Line, rule, width_of
 from etltui.console.widgets.pane import Pane
 from etltui.model import wire
 
@@ -67,12 +67,15 @@ class TabbedPage(Page):
     def panes(self) -> list[Pane]:
         return [self._made[self.tab]]
 
+    def unsaved(self) -> str | None:
+        return next(filter(None, (pane.unsaved() for pane in self._made.values())), None)
+
     def _labels(self) -> dict[str, str]:
         return {tab: f" {tab} {self.badge(tab)}".rstrip() + " " for tab in self.tabs}
 
     def _paint_bar(self, width: int) -> list[Line]:
         labels = [Ink(label, "selected" if tab == self.tab else "") for tab, label in self._labels().items()]
-        return [rule(labels, Ink("Tab", "muted") if width >= 70 else "", width)]
+        return [rule(labels, Ink("Tab" * (width_of(labels) + 10 < width), "muted"), width)]
 
     async def show_tab(self, tab: str) -> None:
         self._made[self.tab].display = False

@@ -83,6 +83,10 @@ class Pane(Widget):
         """Takes a key that moves about in it."""
         return False
 
+    def unsaved(self) -> str | None:
+        """What would be lost with it, and what to do about that."""
+        return None
+
     def retreat(self) -> bool:
         """Esc: drops the filter. False if there was nothing to drop."""
         if had := bool(self.filter or self.typing):

@@ -1,0 +1,133 @@
+"""The run configuration form. Edits gather until they are saved, so that settings that depend on each other can change
+together.
+"""
+
+from collections.abc import Hashable, Sequence
+
+from textual.app import ComposeResult
+
+from etltui.console import editor
+from etltui.console.actions import action
+from etltui.console.widgets.canvas import Canvas, Cell, Ink, Line, wrap
+from etltui.console.widgets.dialogs import Confirm, Prompt
+from etltui.console.widgets.grid import Column
+from etltui.console.widgets.pane import ListPane, nothing_chosen
+from etltui.model.catalog import Effect
+from etltui.model.form import Entry, Form, GetForm, SaveForm, Setting
+from etltui.model.tables import Page, Window, page_of
+from etltui.model.text import count
+
+
+def _no_edits(pane: "FormPane") -> str | None:
+    return None if pane.entries else "There is no edit yet"
+
+
+class FormPane(ListPane[Setting]):
+    topics = ("tasks",)
+    columns = (
+        Column("Setting"),
+        Column("Value", flex=True, least=20),
+        Column("Meaning", flex=True, optional=True, least=60),
+    )
+    noun = "setting"
+
+    def __init__(self, task: str) -> None:
+        super().__init__()
+        self.task_name = task
+        self.entries: list[Entry] = []
+        self.form = Form([], "", None)
+        # The file as it was when the first edit was made.
+        self._version = ""
+
+    def compose(self) -> ComposeResult:
+        yield from super().compose()
+        yield Canvas(self._paint_help)
+
+    async def fetch(self, window: Window) -> Page[Setting]:
+        self.form = await self.host.call(GetForm(self.task_name, self.entries))
+        self._version = self._version if self.entries else self.form.version
+        return page_of(self.form.settings, window, lambda setting: ".".join(setting.path))
+
+    def key(self, item: Setting) -> Hashable:
+        return tuple(item.path)
+
+    def cells(self, item: Setting) -> Sequence[Cell]:
+        edited = any(entry.path == item.path for entry in self.entries)
+        name = [Ink("".join(f"{key}." for key in item.path[:-1]), "muted"), Ink(item.path[-1], "warning bold" * edited)]
+        if item.shape == "map":
+            return [name, Ink("+ add one", "muted"), Ink(item.help, "muted")]
+        value = (
+            Ink(" ".join(item.value.split()), "warning" if edited else "bold")
+            if item.value
+            else Ink(item.default, "muted")
+        )
+        return [name, value, Ink(item.help, "muted")]
+
+    def remark(self) -> Cell:
+        if self._version != self.form.version:
+            return Ink("Someone else has changed the file: your edits are shown on top of theirs", "error")
+        return Ink(
+            f"{count(len({tuple(e.path) for e in self.entries}), 'edit')} not saved: S saves" * bool(self.entries),
+            "warning",
+        )
+
+    def _paint_help(self, width: int) -> list[Line]:
+        item, problem = self.grid.item, self.form.problem
+        lines = [[Ink(f" {line}", "muted")] for line in wrap(item.help if item else "", width - 2)[:2]]
+        if problem:
+            lines[1:] = [[Ink(f" {line}", "error")] for line in wrap(f"{problem.what}. {problem.fix}", width - 2)[:3]]
+        return lines + [[]] * (2 - len(lines))
+
+    async def _enter(self, path: list[str], value: str | None) -> None:
+        """An edit that cannot be laid over the file is refused now, and not when saving."""
+        entries = [*self.entries, Entry(path, value or None)]
+        await self.host.call(GetForm(self.task_name, entries))
+        self.entries = entries
+        self.reload()
+
+    @action("enter", "Change", nothing_chosen, footer=1, changes=True)
+    async def change_setting(self) -> None:
+        """Change the setting. A blank value takes it back to its default; a list has commas between its items."""
+        item, host = self.item, self.host
+        path, label = item.path, ".".join(item.path)
+        if item.choices:
+            choices = [(choice, choice, "the default" * (choice == item.default)) for choice in item.choices]
+            value = await host.choose(f"{label}: {item.help}", [*choices, ("", "Not set", "")], item.value)
+        elif item.shape == "sql" and "\n" in (item.value or "").strip():
+            value = editor.edit_sql(host, item.value or "")
+        else:
+            if item.shape == "map":
+                path = [*path, await host.ask(Prompt(f"The name of the new entry of {label}"))]
+            value = await host.ask(
+                Prompt(f"{'.'.join(path)}: {item.help}", (item.value or "").strip(), keep=True, blank=True)
+            )
+        await self._enter(path, value)
+
+    @action("d", "Default", nothing_chosen, lambda pane: None if pane.item.value else "It is not set", changes=True)
+    async def unset_setting(self) -> None:
+        """Take the setting out of the file, so that its default holds."""
+        await self._enter(self.item.path, None)
+
+    @action("S", "Save", _no_edits, footer=1, changes=True)
+    async def save_form(self) -> None:
+        """Write the edits to the task's file, keeping its comments. History can undo it."""
+        self.form = await self.host.call(GetForm(self.task_name, self.entries))
+        if self._version != self.form.version:
+            self.reload()
+            note = (
+                "The form now shows their version with your edits on top. Saving keeps both; where you both set a "
+                "key, yours wins."
+            )
+            await self.host.ask(Confirm(Effect("Someone else has changed this task meanwhile", notes=[note]), "Save"))
+        await self.host.edit(SaveForm(self.task_name, self.entries, self.form.version))
+        self.entries = []
+        self.reload()
+
+    @action("Z", "Discard", _no_edits)
+    def discard_edits(self) -> None:
+        """Drop the edits that are not saved."""
+        self.entries = []
+        self.reload()
+
+    def unsaved(self) -> str | None:
+        return "The configuration has edits: on its tab, S saves them and Z drops them" if self.entries else None

@@ -1,0 +1,77 @@
+"""The run configuration form."""
+
+import hashlib
+
+import msgspec
+
+from etltui.catalog import sharing
+from etltui.engine import form
+from etltui.engine.operations.registry import Context, operation
+from etltui.model.catalog import Effect
+from etltui.model.errors import EtlError, Problem
+from etltui.model.form import Entry, Form, GetForm, SaveForm
+from etltui.model.task import Task
+from etltui.model.task_rules import chain_faults
+from etltui.model.text import some
+from etltui.runs import recipe
+from etltui.warehouse.changes import FileEdit, Proposal, text_of
+from etltui.warehouse.store import Store
+
+
+def _version(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()
+
+
+def _draft(context: Context, name: str, entries: list[Entry]) -> tuple[FileEdit, Task | Problem]:
+    book = context.engine.tasks
+    before = text_of(context.workspace, book.file(name)) or ""
+    after = form.apply(before, book.file(name), entries)
+    draft = form.read_draft(context.workspace, name, after)
+    if isinstance(draft, Task):
+        tasks = {other: task for other, task in book.all().items() if isinstance(task, Task)} | {name: draft}
+        draft = chain_faults(tasks, set(book.all())).get(name, draft)
+    return FileEdit(book.file(name), before, after), draft
+
+
+@operation
+def get_form(context: Context, request: GetForm) -> Form:
+    edit, draft = _draft(context, request.task, request.entries)
+    problem = draft if isinstance(draft, Problem) else None
+    if isinstance(draft, Task) and draft.config.kind == "etl":
+        with context.engine.warehouse.connect() as db:
+            try:
+                recipe.rehearse(Store(context.engine.warehouse, db), draft)
+            except EtlError as error:
+                problem = error.problem
+    catalogs = context.db.values(
+        "SELECT DISTINCT catalog FROM state.tasks WHERE alive AND catalog IS NOT NULL ORDER BY 1"
+    )
+    settings = [
+        msgspec.structs.replace(setting, help=f"{setting.help}. In use: {some(catalogs, 6)}")
+        if setting.path == ["entity", "catalog"] and catalogs
+        else setting
+        for setting in form.settings(form.data_of(edit.after or "", edit.file))
+    ]
+    return Form(settings, _version(edit.before or ""), problem)
+
+
+@operation
+def save_form(context: Context, request: SaveForm) -> Proposal:
+    edit, draft = _draft(context, request.task, request.entries)
+    if _version(edit.before or "") != request.version:
+        raise EtlError(f"Someone else has changed {edit.file} meanwhile, so nothing was saved")
+    if isinstance(draft, Problem):
+        raise EtlError.of(draft)
+    if edit.after == edit.before:
+        return Proposal("configure", Effect("Nothing differs from the file"), empty=True)
+    keys = list(dict.fromkeys(".".join(entry.path) for entry in request.entries))
+    proposal = Proposal("configure", Effect(f"Set {some(keys, 4)} of {request.task}"), file_edits=[edit])
+    before = context.engine.tasks.entry(request.task)
+    others = [
+        task for task in context.engine.tasks.all().values() if isinstance(task, Task) and task.name != draft.name
+    ]
+    mate = next((t for t in others if draft.catalog and (t.catalog or "").lower() == draft.catalog.lower()), None)
+    if mate and mate.catalog and isinstance(before, Task) and before.catalog != draft.catalog:
+        # Joining a catalog here queues its collisions, as `task share` does.
+        proposal.apply = sharing.share(context.db, before, mate, mate.catalog).apply
+    return proposal

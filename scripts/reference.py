@@ -1,0 +1,112 @@
+"""Writes the tables in docs/ that come from the code: commands, console keys and task-file keys."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import typer
+
+from etltui.cli.main import build
+from etltui.console.actions import actions_of, key_name
+from etltui.console.app import Console
+from etltui.console.screens import (
+    catalog,
+    entity,
+    entity_actions,
+    form,
+    history,
+    lookups,
+    reconcile,
+    report,
+    run,
+    runs,
+    task,
+    task_actions,
+    task_panes,
+    tasks,
+    warehouse,
+    wizard,
+)
+from etltui.console.widgets import log, page, pane
+from etltui.engine.form import settings
+
+DOCS = Path(__file__).parent.parent / "docs"
+
+PLACES = {
+    "Everywhere": [Console, page.TabbedPage],
+    "Lists": [pane.ListPane, pane.MarkablePane],
+    "Logs": [log.LogPane],
+    "Tasks": [tasks.TaskList, tasks.TasksPage],
+    "Tasks, and a task's page": [task_actions.TaskActions],
+    "New task": [wizard.WizardPane],
+    "Task: Configure": [form.FormPane],
+    "Task: Steps": [task.NextStepsPane],
+    "Task: Files": [task_panes.FilesPane],
+    "Task: Lastcounter": [task_panes.LastcounterPane],
+    "Runs": [runs.RunsPane],
+    "A run's page": [run.RunPage, run.StepsPane],
+    "Run: Entities": [report.FindingsPane],
+    "Catalog, and an entity's page": [entity_actions.EntityActions, catalog.EntitiesPane],
+    "Catalog: Domains": [catalog.DomainsPane],
+    "Lookup entries": [lookups.LookupsPane],
+    "Entity: Charts": [entity.ChartsPane],
+    "Entity: Sources": [entity.SourcesPane],
+    "Entity: Lookups": [lookups.OwnLookupsPane],
+    "Reconcile": [reconcile.ReconcilePane],
+    "Warehouse": [warehouse.TargetsPane],
+    "Warehouse: rows": [warehouse.RowsPane, warehouse.TargetRowsPane, warehouse.QueryPane],
+    "History": [history.HistoryPane],
+}
+
+
+def _table(heads: list[str], rows: Iterator[list[str]]) -> str:
+    lines = [heads, ["---"] * len(heads), *rows]
+    return "".join("| " + " | ".join(cell.replace("|", "\\|") for cell in line) + " |\n" for line in lines)
+
+
+def keys() -> Iterator[list[str]]:
+    for place, kinds in PLACES.items():
+        own = [action for kind in kinds for action in actions_of(kind) if action.name in vars(kind)]
+        for n, action in enumerate(own):
+            yield [place if n == 0 else "", f"`{key_name(action.key)}`", action.help, f"`{action.name}`"]
+
+
+def commands(command: Any = None, words: tuple[str, ...] = ()) -> Iterator[list[str]]:
+    command = command or typer.main.get_command(build())
+    for name, below in getattr(command, "commands", {}).items():
+        yield from commands(below, (*words, name))
+    if not hasattr(command, "commands"):
+        usage = [_usage(p) for p in command.params if p.name not in ("workspace", "yes", "json") and not p.hidden]
+        yield [f"`{' '.join([*words, *usage])}`", " ".join(command.help.split())]
+
+
+def _usage(parameter: Any) -> str:
+    value = (parameter.metavar or parameter.name.upper()).replace("[", "").replace("]", "")
+    if parameter.param_type_name == "option":
+        value = parameter.opts[0] if parameter.is_flag else f"{parameter.opts[0]} {value}"
+    return value if parameter.required else f"[{value}]"
+
+
+def task_keys() -> Iterator[list[str]]:
+    for setting in settings({}, everything=True):
+        choices = f" ({', '.join(f'`{choice}`' for choice in setting.choices)})" if setting.choices else ""
+        yield [f"`{'.'.join(setting.path)}`", f"`{setting.default}`" if setting.default else "", setting.help + choices]
+
+
+def current() -> dict[Path, str]:
+    """Each page, with the part after its marker made anew."""
+    tables = {
+        "console.md": _table(["Where", "Key", "Does", "Name"], keys()),
+        "commands.md": _table(["Command", "Does"], commands()),
+        "tasks.md": _table(["Key", "Default", "Meaning"], task_keys()),
+    }
+    marker = "<!-- Made by scripts/reference.py. -->\n"
+    return {
+        DOCS / name: re.split(marker, (DOCS / name).read_text())[0] + marker + table for name, table in tables.items()
+    }
+
+
+if __name__ == "__main__":
+    for path, text in current().items():
+        path.write_text(text)
