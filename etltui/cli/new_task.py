@@ -67,7 +67,7 @@ def new(
     if shell.json:
         return
     if asks and shell.ask("Simulate it now? [Y/n]").lower() in ("", "y", "yes"):
-        runs.run(shell, draft.name)
+        typer.main.get_command(runs.commands)(["run", "--", draft.name], obj=shell)
     else:
         folder = ["-w", str(shell.folder)] if shell.folder else []
         output.say(f"Try it, changing nothing, with: {shlex.join(['etltui', *folder, 'run', draft.name])}")
