@@ -82,7 +82,7 @@ class Layout:
             attributes = {n.lower(): n for n in texts}
             numbers = [n for n in rest if n not in texts and types[n].type not in ("DATE", "TIMESTAMP")]
             why = "each is a metric" if numbers else "Which columns hold the measurements?"
-            load["values"] = talk.columns("values", numbers or None, why, [], types)  # type: ignore[assignment]
+            load["values"] = talk.columns("values", numbers or None, why, [], types)
         if attributes:
             entity["attributes"] = attributes
         return None

@@ -21,6 +21,12 @@ def series(name: str) -> str:
     return undated if dates else name
 
 
+def tell_entities(names: list[str]) -> bool:
+    """Dates, and numbers as in `part-07`, tell only the pieces of one series apart."""
+    piece = rf"(?i)({_DATE}|(.*[._ -])?(part|chunk|batch|file|page|day|week|month)[._ -]?\d+|.*\(\d+\)|\d+)"
+    return not any(re.fullmatch(piece, stem) for stem in _frame(names)[2])
+
+
 def name_pattern(names: list[str], *, with_metric: bool) -> str:
     """Matches every one of the names. Its groups are `entity` and, if it is wanted and they show one, `metric`."""
     before, after, stems = _frame(names)
@@ -55,6 +61,8 @@ def _frame(names: list[str]) -> tuple[str, str, list[str]]:
             stems[:] = shorter
         return changed
 
+    if any(re.fullmatch(_DATE, stem) for stem in stems):
+        return before, after, stems
     if cut(rf"[._ -]{_DATE}$"):
         after = rf"(?:[._ -]{_DATE})?{after}"
     elif cut(rf"^{_DATE}[._ -]"):

@@ -74,7 +74,8 @@ def _read(db: Db, remote: "Remote", table: str, *, limit: bool) -> Sample:
     columns = {
         name: (kind or "VARCHAR").removesuffix("TZ").replace("NUMERIC", "DECIMAL") for name, kind in kinds.items()
     }
-    return Sample(db, columns, size < most, texts={name for name, kind in kinds.items() if kind == "VARCHAR"})
+    texts = {name for name, kind in kinds.items() if kind == "VARCHAR"}
+    return Sample(db, columns, size < most, texts=texts, unordered=texts if remote.has_times else set())
 
 
 def lastcounter(sample: Sample, types: dict[str, Column], load: dict[str, Any], talk: Interview) -> dict[str, str]:
@@ -82,6 +83,7 @@ def lastcounter(sample: Sample, types: dict[str, Column], load: dict[str, Any], 
     if load["pattern"] in ("snapshot", "swap") or load.get("deletes"):
         return {}
     usable = [name for name, column in types.items() if column.type in _LOOKBACK and not column.format]
+    usable = [name for name in usable if name not in sample.unordered]
     times = [name for name in usable if types[name].type != "BIGINT"]
     evident = {name: "it tells when a row last changed" for name in times if named(name, _CHANGED)}
     if load["pattern"] in ("fact", "metrics") and not evident:

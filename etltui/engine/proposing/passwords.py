@@ -26,6 +26,9 @@ def lift(workspace: Workspace, task: str, url: str) -> tuple[str, dict[str, str]
     pieces = secrets.mask_literals(url).split(secrets.MASK)
     found = re.fullmatch("(.+)".join(map(re.escape, pieces)), url, re.DOTALL)
     assert found
+    if pieces[1:] and pieces[1].startswith("@") and "@" in pieces[1][1:].partition("?")[0]:
+        # The rest of the password would be taken for the server's name.
+        raise EtlError("It is unclear where the URL's password ends", "Write each @ in it as %40.", usage=True)
     stored = _values(text_of(workspace, ".env") or "")
     stem = re.sub(r"^(?=\d)", "DB_", re.sub(r"[^A-Z0-9]+", "_", f"{task}_PASSWORD".upper()).lstrip("_"))
     names = (stem if n == 1 else f"{stem}_{n}" for n in count(1))

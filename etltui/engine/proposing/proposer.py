@@ -8,9 +8,18 @@ from typing import Any
 
 import msgspec
 
-from etltui.engine.proposing import capacity, file_names, from_database, from_files, passwords, types, writing
+from etltui.engine.proposing import (
+    capacity,
+    column_types,
+    file_names,
+    from_database,
+    from_files,
+    loading,
+    passwords,
+    writing,
+)
 from etltui.engine.proposing.interview import Interview, Unanswered
-from etltui.engine.proposing.loading import Planner
+from etltui.engine.proposing.plan import Plan
 from etltui.engine.proposing.sample import Sample
 from etltui.model.errors import EtlError, Problem
 from etltui.model.task import Task
@@ -89,14 +98,15 @@ class Proposer:
     def _plan(self, sample: Sample) -> None:
         talk, source = self._talk, self._source
         layout = capacity.Layout.of(sample, talk)
-        columns = types.decide(self._workspace, sample, talk, source)
+        columns = column_types.decide(self._workspace, sample, talk, source)
         if any(column.type == "TIMESTAMP" and "epoch" not in (column.format or "") for column in columns.values()):
             zone = talk.decide("timezone", "UTC", "for times that give no offset", free=True)
             source["timezone"] = zone if zone != "UTC" else None
         if layout:
             layout.plan(columns, talk, self._task)
         else:
-            Planner(sample, columns, talk, self._task).plan(_free(_plain(self._name), self._is_target))
+            loading.decide(Plan(sample, columns, talk, self._task), _free(_plain(self._name), self._is_target))
+        column_types.widen_measurements(self._task["load"], talk, source)
         if not sample.files:
             source["lastcounter"] = from_database.lastcounter(sample, columns, self._task["load"], talk)
         source["columns"] = source.pop("columns", None)

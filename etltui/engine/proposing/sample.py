@@ -38,6 +38,8 @@ class Sample:
     patchy: set[str] = field(default_factory=set)
     # Columns that a database holds as text, so they are no numbers whatever they look like.
     texts: set[str] = field(default_factory=set)
+    # Columns that a database cannot compare as times, whatever they look like.
+    unordered: set[str] = field(default_factory=set)
     primary_key: list[str] = field(default_factory=list)
     # Where commas are decimal marks, semicolons part the fields.
     semicolons: bool = False
@@ -60,6 +62,10 @@ class Sample:
         """Rows in which any of the columns is empty, or a filler such as N/A."""
         blank = " OR ".join(f"{identifying(ident(name))} IS NULL" for name in names)
         return int(self.db.value(f"SELECT count(*) FROM _sample WHERE {blank}"))
+
+    def nulls(self, *names: str) -> int:
+        missing = " OR ".join(f"{ident(name)} IS NULL" for name in names)
+        return int(self.db.value(f"SELECT count(*) FROM _sample WHERE {missing}"))
 
     def distinct(self, *names: str) -> int:
         values = ", ".join(comparable(ident(name)) for name in names)

@@ -4,6 +4,8 @@ import re
 from dataclasses import dataclass, field
 from typing import Any
 
+import duckdb
+
 from etltui.engine.proposing import dates
 from etltui.engine.proposing.cells import Cells, Misfits, Profile
 from etltui.engine.proposing.interview import Interview
@@ -15,6 +17,7 @@ from etltui.model.text import count, some
 from etltui.model.wizard import Choice
 from etltui.model.workspace import Workspace
 from etltui.sources import spellings
+from etltui.sources.conform import check_format
 from etltui.sources.spellings import Habits
 from etltui.warehouse.sql import literal
 
@@ -54,9 +57,11 @@ def decide(workspace: Workspace, sample: Sample, talk: Interview, section: dict[
             verdict = Verdict(type_name(own), "as in the source")
         elif name in sample.patchy:
             verdict = Verdict("text", "only some of the files have it")
-        choices = [*verdict.choices, *(kind for kind in _PLAIN_TYPES if verdict.type)]
+        choices: list[Choice | str] = [*verdict.choices, *(kind for kind in _PLAIN_TYPES if verdict.type)]
         answer = talk.decide(f"type.{name}", verdict.type, verdict.why, choices, free=True) or type_name(own)
         types[name] = Column(own)
+        if not verdict.type and answer.lower() in ("date", "timestamp"):
+            talk.refuse(f"type.{name}", verdict.why)
         if answer != type_name(own) or "header" in section or (verdict.why and name in profiles.keys() - sample.patchy):
             declared[name] = _spelled(answer)
     for name, column in declared.items():
@@ -64,9 +69,31 @@ def decide(workspace: Workspace, sample: Sample, talk: Interview, section: dict[
             types[name] = checked_source(workspace, {"columns": {name: column}}).columns[name]
         except EtlError as error:
             talk.refuse(f"type.{name}", str(error))
+            continue
+        if talk.said(f"type.{name}") and name in profiles and types[name].type != "VARCHAR":
+            _try_answer(sample, cells, name, types[name], talk, section.get("decimal", "."))
     if declared:
         section["columns"] = declared
     return types
+
+
+def _try_answer(sample: Sample, cells: Cells, name: str, column: Column, talk: Interview, mark: str) -> None:
+    try:
+        check_format(sample.db, column)
+    except (EtlError, duckdb.Error):
+        talk.refuse(f"type.{name}", f"'{column.format}' is not epoch, epoch_ms, or a format such as %d/%m/%Y %H:%M.")
+        return
+    bad = cells.misfits([name], column, Habits(literal(mark), day_first="true", strict=True))[name]
+    if bad.rows:
+        talk.notes.append(f"The type of {name} rejects {count(bad.rows, 'row')}, such as '{bad.example}'.")
+
+
+def widen_measurements(load: dict[str, Any], talk: Interview, section: dict[str, Any]) -> None:
+    """A metrics load reads its values as doubles, each by itself. Declared, a later 2.5 could cost a whole row."""
+    for name in load.get("values") or [load.get("value")]:
+        if name in section.get("columns", ()) and talk.said(f"type.{name}") is None and "header" not in section:
+            del section["columns"][name]
+            talk.decide(f"type.{name}", "double", "as every measurement is", _PLAIN_TYPES, free=True)
 
 
 def _spelled(answer: str) -> str | dict[str, str]:
@@ -147,9 +174,8 @@ def _allow_for_fillers(
 ) -> None:
     """`nulls` empties a value in every column, so it takes no word that a column of text may mean, as with NA."""
     typed = [name for name, verdict in verdicts.items() if verdict.type != "text"]
-    meant = {
-        word for name, p in profiles.items() if name not in typed for word in p.fillers if word in ("NA", "na", "-")
-    }
+    in_texts = {word for name, p in profiles.items() if name not in typed for word in p.fillers}
+    meant = {word for word in in_texts if word.lower() not in ("n/a", "#n/a", "null", "\\n")}
     nulls = set()
     for name in typed:
         fillers = profiles[name].fillers
