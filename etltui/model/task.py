@@ -9,8 +9,9 @@ import msgspec
 
 from etltui.model import units
 from etltui.model.errors import Problem, suggest
+from etltui.model.mover import From, To
 
-Kind = Literal["etl", "chain"]
+Kind = Literal["etl", "chain", "mover"]
 Mode = Literal["simulation", "production"]
 EntityType = Literal["system", "business_driver", "domain"]
 PatternName = Literal["fact", "current", "scd2", "snapshot", "swap", "metrics", "hierarchy"]
@@ -211,6 +212,8 @@ class TaskFile(msgspec.Struct, frozen=True):
     entity: EntityRule | None = None
     load: Load | None = None
     steps: list[Step] = []
+    from_: From | None = msgspec.field(default=None, name="from")
+    to: To | None = None
 
 
 class Task(msgspec.Struct, frozen=True):

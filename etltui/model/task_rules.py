@@ -9,6 +9,7 @@ import msgspec
 
 from etltui.model import secrets, strict_yaml
 from etltui.model.errors import EtlError, Problem, suggest
+from etltui.model.mover_rules import mover_faults
 from etltui.model.source_rules import source_faults
 from etltui.model.task import PatternName, Task, TaskFile
 
@@ -25,13 +26,14 @@ _OPTIONS: dict[PatternName, tuple[set[str], set[str]]] = {
     "hierarchy": ({"parent"}, {"deletes", "allow_shrink"}),
 }
 _ETL_KEYS = ("source", "sources", "transform", "entity", "load")
+_OWN_KEYS = {"etl": _ETL_KEYS, "chain": ("steps",), "mover": ("from", "to")}
 
 
 def top_keys(data: Mapping[str, Any]) -> set[str]:
     """The keys that apply to a task file, given as a raw mapping."""
-    chain = str(data.get("kind")).lower() == "chain"
-    others = _ETL_KEYS if chain else ("steps", "source" if data.get("sources") else "sources")
-    return set(TaskFile.__struct_fields__).difference(others)
+    kind = str(data.get("kind")).lower()
+    own = set(_OWN_KEYS.get(kind, _ETL_KEYS)) - {"source" if data.get("sources") else "sources"}
+    return set(TaskFile.__struct_encode_fields__).difference(*_OWN_KEYS.values()) | own
 
 
 def load_keys(data: Mapping[str, Any]) -> set[str]:
@@ -57,7 +59,10 @@ def read_task(path: Path, shown_as: str) -> Task:
         named = {key: getattr(load, key) or key for key in usual}
         config = msgspec.structs.replace(config, load=msgspec.structs.replace(load, **named))
     task = Task(path.stem, shown_as, config, lines)
-    for problem in _step_faults(task) if config.kind == "chain" else _etl_faults(task):
+    if config.kind != "mover" and (config.from_ or config.to):
+        key = "from" if config.from_ else "to"
+        raise EtlError.of(task.fault(key, f"only a mover has '{key}'", "Add: kind: mover"))
+    for problem in {"chain": _step_faults, "mover": mover_faults}.get(config.kind, _etl_faults)(task):
         raise EtlError.of(problem)
     return task
 

@@ -3,7 +3,7 @@
 import msgspec
 
 from etltui.engine.operations.registry import Context, operation
-from etltui.model import secrets
+from etltui.model import mover, secrets
 from etltui.model.errors import EtlError, Problem
 from etltui.model.requests import (
     CheckTasks,
@@ -20,6 +20,8 @@ from etltui.model.tables import Page, page_of
 from etltui.model.task import Source, Task
 from etltui.model.text import count
 from etltui.runs import chain, recipe
+from etltui.runs.movers import run as movers
+from etltui.runs.movers.listing import MoverInventory
 from etltui.sources import extract, inventory, positions
 from etltui.warehouse import changes, records, targets
 from etltui.warehouse.changes import Proposal
@@ -67,6 +69,8 @@ def show_task(context: Context, request: ShowTask) -> TaskDetail:
     detail = TaskDetail(_rows(context, {request.task: task})[0], file, text)
     if isinstance(task, Problem):
         return detail
+    if task.config.kind == "mover":
+        return msgspec.structs.replace(detail, source=str(task.config.from_), to=str(task.config.to))
     task_id, resumable = context.task_id(task.name), task.config.restart == "resume"
     if task.config.kind == "chain":
         stopped = chain.checkpoint(db, task) if resumable else None
@@ -110,6 +114,7 @@ def list_variables(context: Context, request: ListVariables) -> list[str]:
             seen.add(task.name)
             waiting += [step.task for step in task.config.steps]
             names |= {name for each in task.by_source() for name in secrets.names(each.source.url or "")}
+            names |= mover.variables(task.config.from_, task.config.to)
     return sorted(names)
 
 
@@ -120,18 +125,22 @@ def check_tasks(context: Context, request: CheckTasks) -> list[Problem]:
     for task in [book.entry(request.task)] if request.task else book.all().values():
         if isinstance(task, Problem):
             problems.append(task)
-        elif task.config.kind == "etl":
+        elif task.config.kind != "chain":
+            rehearse = movers.rehearse if task.config.kind == "mover" else recipe.rehearse
             # A cursor each, since an error in one task's SQL would spoil the transaction for the rest.
             with context.engine.warehouse.connect() as db:
                 try:
-                    recipe.rehearse(Store(context.engine.warehouse, db), task)
+                    rehearse(Store(context.engine.warehouse, db), task)
                 except EtlError as error:
                     problems.append(error.problem)
     return problems
 
 
-def _inventory(context: Context, name: str) -> inventory.Inventory:
+def _inventory(context: Context, request: ListFiles | SkipFiles | RetryFiles) -> inventory.Inventory:
+    name = request.task
     task = context.engine.tasks.get(name)
+    if task.config.kind == "mover":
+        return MoverInventory(context.db, context.workspace, task, context.task_id(name), request.variables)
     globs = [glob for each in task.by_source() for glob in each.source.files]
     if not globs:
         raise EtlError(f"{name} reads no files", usage=True)
@@ -143,14 +152,14 @@ def _inventory(context: Context, name: str) -> inventory.Inventory:
 
 @operation
 def list_files(context: Context, request: ListFiles) -> Page[SourceFile]:
-    return page_of(_inventory(context, request.task).files(), request.window, lambda file: f"{file.file} {file.state}")
+    return page_of(_inventory(context, request).files(), request.window, lambda file: f"{file.file} {file.state}")
 
 
 @operation
 def skip_files(context: Context, request: SkipFiles) -> Proposal:
-    return _inventory(context, request.task).mark(request.glob, "skipped")
+    return _inventory(context, request).mark(request.glob, "skipped")
 
 
 @operation
 def retry_files(context: Context, request: RetryFiles) -> Proposal:
-    return _inventory(context, request.task).mark(request.glob, "retry")
+    return _inventory(context, request).mark(request.glob, "retry")

@@ -6,6 +6,7 @@ import stat
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from pathlib import Path
 
 from etltui.model.errors import EtlError
 from etltui.model.task import Source
@@ -88,7 +89,7 @@ class Disk:
         # Not link and unlink, which would leave both names after a kill: a draft's absence says that it was delivered.
         if not replace and os.path.lexists(new):
             raise FileExistsError(errno.EEXIST, os.strerror(errno.EEXIST))
-        os.replace(old, new)
+        Path(old).rename(new)
         _sync_folder_of(new)
 
     def remove(self, path: str) -> None:
