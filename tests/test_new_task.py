@@ -157,6 +157,13 @@ def test_a_folder_of_series_becomes_metrics_of_entities_named_by_their_files(sit
     assert site.run("t").rows.inserted == 1
 
 
+def test_files_that_share_their_dates_are_series_of_one_entity_each(shared_site, tmp_path):
+    for name in ("web1", "web2"):
+        (tmp_path / f"{name}.csv").write_text("day,cpu\n2026-01-01,1\n2026-01-02,2\n")
+    assert decided(propose(shared_site, tmp_path))["pattern"] == "metrics"
+    assert decided(propose(shared_site, tmp_path / "web1.csv"))["pattern"] == "fact"
+
+
 def test_a_series_is_offered_and_a_folder_of_several_tables_is_asked_about(shared_site, tmp_path):
     for name, header in [("a_2026-01-01", "x,y"), ("a_2026-01-02", "x,y"), ("b", "p,q")]:
         (tmp_path / f"{name}.csv").write_text(f"{header}\nk,l\n")

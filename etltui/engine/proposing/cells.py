@@ -13,10 +13,10 @@ from etltui.warehouse.sql import among, idents, literal
 _FILLERS = ["n/a", "#n/a", "na", "nan", "null", "none", "nil", "-", "--", "?", "\\n"]
 _SHAPES = {
     "numberlike": r"[-+−]?[.,]?\d[\d.,'’ \x{a0}\x{202f}\x{2009}]*([eE][-+]?\d+)?",
-    "timelike": r"(?i)[\w ,./:+-]{0,30}(\d{4}|\d[-/.]\d+[-/.]\d\d)[\w ,./:+-]{0,40}",
+    "timelike": r"\d{8}(\d\d|\d{5}| .*)?|[\w ,./:+-]*(\d{4}[-/. ]|[-/., ]\d{4}|\d[-/.]\d+[-/.]\d\d)[\w ,./:+-]*",
     "digits": r"-?\d+",
     "code": r"[-+]?0\d.*|\+[\d ]{7,}|-?\d{16,}|\d{2,}[eE]\d+",
-    "commas": r".*,.*",
+    "commas": r".*,.*|.*\..*\..*",
     "spaced": r"\d+( \d+)+",
     "truth": r"(?i)true|false",
     "yes": r"(?i)true|yes|y|t|on",
@@ -65,9 +65,14 @@ class Cells:
     def profiles(self) -> dict[str, Profile]:
         shapes = [f"coalesce(sum(n) FILTER (regexp_full_match(v, {literal(p)})), 0)" for p in _SHAPES.values()]
         fillers = dict(self._db.rows("SELECT col, list(v ORDER BY v) FROM _cells WHERE filler GROUP BY col"))
+        # Past a leading zero, one digit is as good as another; and that leaves few values to match.
         found = self._db.rows(f"""
-            SELECT col, sum(n), min(length(v)), max(length(v)), min(v), {", ".join(shapes)}
-            FROM _cells WHERE NOT filler GROUP BY col
+            SELECT col, sum(n), min(length(v)), max(length(v)), min(example), {", ".join(shapes)}
+            FROM (
+                SELECT col, left(c.v, 2) || translate(c.v[3:80], '023456789', '111111111') AS v,
+                       sum(n) AS n, min(c.v) AS example
+                FROM _cells c WHERE NOT filler GROUP BY 1, 2
+            ) GROUP BY col
         """)
         return {
             self._names[col]: Profile(

@@ -126,7 +126,9 @@ def _numbers(
     }
     verdicts |= {name: Verdict("integer") for name, p in likely.items() if name not in verdicts and p.all("digits")}
     marked = {name: p for name, p in likely.items() if name not in verdicts}
-    misfits = {mark: cells.misfits(marked, Column("DOUBLE"), _habits(mark)) for mark in ".,"}
+    misfits = dict.fromkeys(".,", cells.misfits(marked, Column("DOUBLE"), _habits(".")))
+    if sample.semicolons or talk.said("decimal") or any(p.shapes["commas"] for p in marked.values()):
+        misfits[","] = cells.misfits(marked, Column("DOUBLE"), _habits(","))
     mark = _decimal_mark(sample, cells, marked, misfits, talk)
     if mark == "," or talk.said("decimal") or any(p.shapes["commas"] for p in marked.values()):
         section["decimal"] = mark
@@ -161,9 +163,9 @@ def _decimal_mark(
     proposed: str | None = max(votes, key=votes.__getitem__)
     why = "as the numbers show"
     if votes["."] == votes[","]:
-        for name, found in cells.with_clue(marked, spellings.number_clue("v"), "?").items():
-            if "," in found.example or sample.semicolons:
-                proposed, why = None, f"{name} holds '{found.example}'. Is the decimal mark a point or a comma?"
+        doubtful = [name for name, p in marked.items() if p.shapes["commas"] or sample.semicolons]
+        for name, found in cells.with_clue(doubtful, spellings.number_clue("v"), "?").items():
+            proposed, why = None, f"{name} holds '{found.example}'. Is the decimal mark a point or a comma?"
     if not marked and not talk.said("decimal"):
         return "."
     return talk.decide("decimal", proposed, why, choices) or "."

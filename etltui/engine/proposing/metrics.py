@@ -21,7 +21,9 @@ def are_samples(plan: Plan, key: list[str]) -> bool:
     time, measures = roles["time"], _measures(plan, entity, *roles.values())
     if not (time and measures and sample.size and named(time, TIME_NAMES)) or (roles["metric"] and measures[1:]):
         return False
-    by_name = sample.files and file_names.tell_entities(sample.files) and plan.types[time].type != "DATE"
+    # Dates alone may be those of sales or payments, unless several files have the same ones.
+    is_series = plan.types[time].type != "DATE" or (len(sample.files) > 1 and 3 * sample.repeats(time) >= sample.size)
+    by_name = sample.files and file_names.tell_entities(sample.files) and is_series
     if not entity and (not by_name or plan.talk.said("entity")):
         return False
     if key == [entity] and sample.distinct(time) > 1:
