@@ -1,5 +1,8 @@
 """The files of capacity-planning tools load with the task files that docs/files.md shows."""
 
+import re
+from pathlib import Path
+
 import pytest
 
 from etltui.model import requests as r
@@ -30,22 +33,9 @@ TS;CHANGETYPE;ENTCATNM;ENTNM;DS_ENTNM;ENTCATNMPARENT;DS_ENTNMPARENT;ENTTYPENM
 """
 
 
-def samples(column, kind, where=""):
-    return f"""
-        source: {{files: samples.csv, {where}}}
-        transform: SELECT *, coalesce(nullif(trim(DS_{column}), ''), {column}) AS ds FROM source
-        entity: {{type: {kind}, name: {column}, strong: {{ds: ds}}, catalog: capacity}}
-        load: {{pattern: metrics, time: TS, duration: DURATION, metric: OBJNM, subobject: SUBOBJNM, value: VALUE}}
-    """
-
-
-def links(category, kind):
-    return f"""
-        source: {{files: tree.csv, where: "ENTCATNM = '{category}' AND CHANGETYPE = 'ASSERT'"}}
-        transform: SELECT *, coalesce(nullif(trim(DS_ENTNM), ''), ENTNM) AS ds FROM source
-        entity: {{type: {kind}, name: ENTNM, strong: {{ds: ds}}, catalog: capacity}}
-        load: {{pattern: hierarchy, parent: {{column: DS_ENTNMPARENT, field: ds, type: domain}}}}
-    """
+def documented(file):
+    page = (Path(__file__).parent.parent / "docs/files.md").read_text()
+    return next(block for block in re.findall(r"```yaml\n(.*?)```", page, re.DOTALL) if f"files: {file}" in block)
 
 
 def attributes(site, entity):
@@ -56,20 +46,11 @@ def attributes(site, entity):
 def test_systems_samples_their_attributes_and_their_tree_meet_on_one_entity(site, delimiter):
     site.write("samples.csv", SYSTEMS.replace(";", delimiter))
     site.write("tree.csv", TREE.replace(";", delimiter))
-    site.task("domains", links("APP", "domain"))
-    site.task("members", links("SYS", "system"))
-    site.task("samples", samples("SYSNM", "system", "where: OBJNM <> 'OS_TYPE'"))
-    site.task(
-        "facts",
-        """
-        source: {files: samples.csv, where: OBJNM = 'OS_TYPE'}
-        transform: SELECT coalesce(nullif(trim(DS_SYSNM), ''), SYSNM) AS ds, SYSNM, VALUE AS os_type FROM source
-        entity: {name: SYSNM, strong: {ds: ds}, attributes: {os: os_type}, catalog: capacity}
-        load: {pattern: fact, target: system_facts}
-        """,
-    )
-    runs = {task: site.run(task) for task in ("domains", "members", "samples", "facts")}
-    assert [run.exit for run in runs.values()] == ["OK", "OK", "WARNING", "OK"]
+    site.task("tree", documented("tree.csv"))
+    site.task("samples", documented("samples.csv"))
+    runs = {task: site.run(task) for task in ("tree", "samples")}
+    assert [run.exit for run in runs.values()] == ["OK", "WARNING"]
+    assert (runs["samples"].source_rows, runs["samples"].rows.read, runs["samples"].rows.inserted) == (6, 5, 4)
     assert [reject.line for reject in site.rejects(runs["samples"])] == [7]
     assert site.sql(
         "SELECT entity_name, list(value ORDER BY ts) FROM etl.metrics GROUP BY entity_id, 1 ORDER BY 2"
@@ -88,7 +69,9 @@ def test_systems_samples_their_attributes_and_their_tree_meet_on_one_entity(site
 
 def test_business_drivers_samples_load(site):
     site.write("samples.csv", DRIVERS)
-    site.task("drivers", samples("WKLDNM", "business_driver"))
+    site.task(
+        "drivers", documented("samples.csv").replace("SYSNM", "WKLDNM").replace("{name", "{type: business_driver, name")
+    )
     assert site.run("drivers").exit == "OK"
     assert site.sql("SELECT metric, value, duration FROM etl.metrics") == [("TOTAL_EVENTS", 2.22e7, 300)]
     assert site.sql("SELECT type, name FROM etl.entities") == [("business_driver", "Checkout")]
@@ -96,15 +79,7 @@ def test_business_drivers_samples_load(site):
 
 def test_the_wide_form_gives_a_sample_for_each_number_and_keeps_text_as_an_attribute(site):
     site.write("wide.csv", WIDE)
-    site.task(
-        "wide",
-        """
-        source: {files: wide.csv, columns: {DS_SYSNM: text}}
-        transform: SELECT *, coalesce(nullif(trim(DS_SYSNM), ''), SYSNM) AS ds FROM source
-        entity: {name: SYSNM, strong: {ds: ds}, attributes: {os: OS_TYPE}}
-        load: {pattern: metrics, time: TS, duration: DURATION, values: all}
-        """,
-    )
+    site.task("wide", documented("wide.csv"))
     assert site.run("wide").exit == "OK"
     assert site.sql("SELECT entity_name, metric, value FROM etl.metrics ORDER BY ALL") == [
         ("Web 1", "CPU_UTIL", 0.42),
@@ -112,3 +87,27 @@ def test_the_wide_form_gives_a_sample_for_each_number_and_keeps_text_as_an_attri
         ("db01", "CPU_UTIL", 0.2),
     ]
     assert "AIX" in attributes(site, site.entity("db01"))
+
+
+def test_a_file_of_attributes_alone_makes_its_entities_and_can_be_undone(site):
+    site.write("samples.csv", SYSTEMS.splitlines()[0] + "\n2026-01-01 00:00:00;300;Web 1;os_type;GLOBAL;7.9;web01\n")
+    site.task("samples", documented("samples.csv"))
+    run = site.run("samples")
+    assert (run.exit, run.rows.read, run.entities.created) == ("OK", 0, 1)
+    assert "'os_type': '7.9'" in attributes(site, site.entity("Web 1"))
+    site.call(r.UndoRun(run.run))
+    assert not site.sql("FROM etl.entities")
+
+
+def test_a_row_of_an_unknown_type_or_change_is_rejected_and_namesakes_of_two_types_stay_two(site):
+    more = [
+        "ASSERT;SYS;Shop;shop;APP;shop",
+        "ASSERT;NET;Lan;lan;;",
+        "ASSERT;SYS;a;a;NET;lan",
+        "REVOKE;SYS;b;b;APP;shop",
+    ]
+    site.write("tree.csv", TREE + "".join(f"t;{row};\n" for row in more))
+    site.task("tree", documented("tree.csv"))
+    reasons = [reject.reason.split(":")[0] for reject in site.rejects(site.run("tree"))]
+    assert reasons == ["type is none of", "parent_type is none of", "it fails the check is_an_assertion"]
+    assert site.sql("SELECT type FROM etl.entities WHERE name = 'Shop' ORDER BY 1") == [("domain",), ("system",)]

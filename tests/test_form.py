@@ -39,7 +39,7 @@ mode: production
 source:
   # Written nightly.
   files: inbox/*.csv
-  columns: {id: integer, cost: 'decimal(10,2)', bought: {type: date, format: '%d/%m/%Y'}}
+  columns: {id: integer, cost: decimal(10,2), bought: {type: date, format: '%d/%m/%Y'}}
 transform: |
   SELECT *, 1 AS one
   FROM source
@@ -82,7 +82,9 @@ def test_edits_keep_the_comments_and_can_be_undone(site, newline):
     assert file.read_bytes().decode() == TYPED.replace("\n", newline)
 
 
-KEYS = st.sampled_from(["group", "source", "files", "columns", "load", "pattern", "replace_by", "transform", "a: b"])
+KEYS = st.sampled_from(
+    ["group", "source", "files", "columns", "load", "pattern", "replace_by", "transform", "a: b", "id", "cost"]
+)
 VALUES = st.none() | st.text(min_size=1, max_size=8) | st.lists(st.text(min_size=1, max_size=4), min_size=1, max_size=2)
 
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from etltui.catalog.values import comparable, identifying, trimmed
-from etltui.model.task import EntityRule, Task
+from etltui.model.task import ENTITY_TYPES, EntityRule, Task
 from etltui.warehouse.db import Db
 from etltui.warehouse.sql import alike, ident, idents, literal
 
@@ -22,13 +22,36 @@ class Role:
         return list(dict.fromkeys([*filter(None, [self.rule.name]), *strong]))
 
     @property
+    def types(self) -> tuple[str, ...]:
+        """Those that its entities may have."""
+        return ENTITY_TYPES if self.rule.type_from else (self.rule.type,)
+
+    @property
+    def type(self) -> str:
+        """A row's, as SQL."""
+        return comparable(ident(self.rule.type_from)) if self.rule.type_from else literal(self.rule.type)
+
+    @property
+    def spelling(self) -> list[str]:
+        """The columns that decide a row's identity."""
+        return list(dict.fromkeys([*self.columns, *filter(None, [self.rule.type_from])]))
+
+    def required(self) -> dict[str, str]:
+        """Conditions that reject a row, each with the reason. A row that names nothing needs no type."""
+        if not self.rule.type_from:
+            return {}
+        named = " OR ".join(f"{identifying(ident(name))} IS NOT NULL" for name in self.columns)
+        unknown = f"NOT coalesce(list_contains({literal(ENTITY_TYPES)}, {self.type}), false)"
+        return {f"({unknown} AND ({named}))": f"{self.rule.type_from} is none of: {', '.join(ENTITY_TYPES)}"}
+
+    @property
     def seen(self) -> str:
         """A temporary table with a row for each spelling of the identifying columns."""
         return f"_seen{self.column}"
 
     def join(self, rows: str) -> str:
         """Joins the relation with the alias `rows` to its number, which is NULL for a row with no identity."""
-        return f"JOIN {self.seen} ON {alike(self.columns, rows, self.seen)}"
+        return f"JOIN {self.seen} ON {alike(self.spelling, rows, self.seen)}"
 
 
 def roles(task: Task) -> list[Role]:
@@ -36,7 +59,8 @@ def roles(task: Task) -> list[Role]:
     if parent := task.load.parent:
         by_name = parent.field.lower() == "name"
         strong = {} if by_name else {parent.field: [parent.column]}
-        found.append(Role("_parent", EntityRule(parent.column if by_name else None, parent.type, strong=strong)))
+        rule = EntityRule(parent.column if by_name else None, parent.type, parent.type_from, strong=strong)
+        found.append(Role("_parent", rule))
     return found
 
 
@@ -57,12 +81,12 @@ def gather(db: Db, role: Role, rows: str) -> None:
         f"""
         SELECT *, CASE WHEN _key IS NOT NULL THEN {sign}dense_rank() OVER (ORDER BY _key) END::INTEGER AS _who FROM (
             SELECT *, CASE WHEN _name IS NOT NULL OR len(_strong) > 0 THEN to_json({{
-                type: {literal(rule.type)}, name: {comparable("_name")},
+                type: _type, name: {comparable("_name")},
                 strong: list_sort(list_transform(_strong, lambda e: [e.key, {comparable("e.value")}]))
             }})::VARCHAR END AS _key FROM (
                 SELECT *, {identifying(ident(rule.name)) if rule.name else "NULL::VARCHAR"} AS _name,
-                       {strong} AS _strong
-                FROM (SELECT {idents(role.columns)}, min(_row) AS _row FROM {rows} GROUP BY ALL)
+                       {strong} AS _strong, {role.type} AS _type
+                FROM (SELECT {idents(role.spelling)}, min(_row) AS _row FROM {rows} GROUP BY ALL)
             )
         )
         """,
@@ -88,7 +112,7 @@ def collect(db: Db, all_roles: list[Role], rows: str, *, thinned: bool) -> None:
             joined = f"JOIN (SELECT {role.column} AS _who, {found} AS _value FROM {rows} GROUP BY 1) USING (_who)"
             attributes = "_value"
         parts.append(f"""
-            SELECT _who AS who, {literal(rule.type)} AS type, _key AS key, _name AS name, _strong AS strong,
+            SELECT _who AS who, s._type AS type, _key AS key, _name AS name, _strong AS strong,
                    {attributes} AS attributes, s._row AS first_row
             FROM {role.seen} s {joined} WHERE _who IS NOT NULL
             QUALIFY row_number() OVER (PARTITION BY _who ORDER BY s._row) = 1

@@ -40,12 +40,12 @@ def _decided_by(entries: str) -> str:
 def add(db: Db, task: Task, task_id: int, field: str, value: str, entity: int) -> Proposal:
     name, kind = browse.living(db, [entity])[entity]
     field = field.strip().lower()
-    rules = [role.rule for role in roles(task)]
-    if not rules:
+    if not roles(task):
         raise EtlError(f"{task.name} has no entity, so it has no lookup entries", usage=True)
-    if kind not in [rule.type for rule in rules]:
-        raise EtlError(f"{name} is a {kind}, but {task.name} loads {rules[0].type} entities", usage=True)
-    fields = [f.lower() for rule in rules if rule.type == kind for f in [*rule.strong, *["name"] * bool(rule.name)]]
+    rules = [role.rule for role in roles(task) if kind in role.types]
+    if not rules:
+        raise EtlError(f"{name} is a {kind}, but {task.name} loads {roles(task)[0].rule.type} entities", usage=True)
+    fields = [f.lower() for rule in rules for f in [*rule.strong, *["name"] * bool(rule.name)]]
     if field not in fields:
         raise EtlError(f"{task.name} has no lookup field '{field}'", suggest(field, fields), usage=True)
     value, compared = db.row(f"SELECT {identifying('$1')}, {comparable('$1')}", value)

@@ -37,7 +37,7 @@ def resolve(job: Job) -> Entities:
     if pending:
         _store_identities(job, journal)
     db.temp("_resolved", f"SELECT who, i.id AS identity, i.entity FROM _arrived JOIN {mine} i USING (key)")
-    if job.task.config.entity and job.task.config.entity.attributes:
+    if job.task.config.entity and (job.task.config.entity.attributes or job.task.load.attributes):
         patched = "json_merge_patch(coalesce(i.attributes, '{}'), a.attributes)"
         journal.set(
             "identities", "attributes", f"SELECT id, {patched} FROM _arrived a JOIN {mine} i USING (key) WHERE who > 0"

@@ -28,7 +28,7 @@ def _rejoined(data: Any) -> Any:
     joined: dict[str, Any] = {}
     last = None
     for key, value in data.items():
-        if last and value == "" and isinstance(joined[last], str) and joined[last].count("(") > joined[last].count(")"):
+        if last and value == "" and _is_open(joined[last]):
             joined[last] += f",{key}"
         else:
             joined[last := key] = _rejoined(value)
@@ -86,25 +86,60 @@ def _rewrite(text: str, node: yaml.Node | None, path: Path, wanted: Any) -> str:
         return _rewrite(text, node.value[path[0]], path[1:], wanted[path[0]])
     if path and isinstance(path[0], int):
         return _rewrite(text, node, path[1:], wanted)
-    newline = "\r\n" if "\r\n" in text else "\n"
-    if path and isinstance(node, yaml.MappingNode) and not node.flow_style:
-        key, item = next(((key, item) for key, item in node.value if key.value == path[0]), (None, None))
-        indent = node.value[0][0].start_mark.column
-        if key is None or item is None:
-            # A plain value goes with the plain ones that lead the mapping, and not after a long section.
-            leading = list(itertools.takewhile(_on_one_line, node.value))
-            last = leading[-1][1] if leading and isinstance(wanted[path[0]], str) else node
-            end = _line_end(text, _end(text, last))
-            gap = newline * (not text[:end].endswith("\n"))
-            return text[:end] + gap + _block({path[0]: wanted[path[0]]}, indent, newline) + text[end:]
-        if path[0] not in wanted:
-            return text[: key.start_mark.index - indent] + text[_line_end(text, _end(text, item)) :]
-        if _is_block(wanted[path[0]]) and not (path[1:] and isinstance(item, yaml.CollectionNode)):
-            start, end = key.start_mark.index - indent, _line_end(text, _end(text, item))
-            return text[:start] + _block({path[0]: wanted[path[0]]}, indent, newline) + text[end:]
-        return _rewrite(text, item, path[1:], wanted[path[0]])
+    if path and isinstance(node, yaml.MappingNode) and node.value:
+        return (_rewrite_braces if node.flow_style else _rewrite_block)(text, node, path, wanted)
     start = node.start_mark.index
     return text[:start] + " " * (text[start - 1] == ":") + spell(wanted) + text[_end(text, node) :]
+
+
+def _rewrite_block(text: str, mapping: yaml.MappingNode, path: Path, wanted: Any) -> str:
+    name, newline = path[0], "\r\n" if "\r\n" in text else "\n"
+    indent = mapping.value[0][0].start_mark.column
+    lines = _block({name: wanted[name]}, indent, newline) if name in wanted else ""
+    for key, item in mapping.value:
+        if key.value != name:
+            continue
+        if lines and (not _is_block(wanted[name]) or (path[1:] and isinstance(item, yaml.CollectionNode))):
+            return _rewrite(text, item, path[1:], wanted[name])
+        return text[: key.start_mark.index - indent] + lines + text[_line_end(text, _end(text, item)) :]
+    at = _place_for(text, mapping, wanted[name])
+    return text[:at] + newline * (at > 0 and text[at - 1] != "\n") + lines + text[at:]
+
+
+def _rewrite_braces(text: str, mapping: yaml.MappingNode, path: Path, wanted: Any) -> str:
+    name, entries = path[0], mapping.value
+    ends = [_end(text, item) for _, item in entries]
+    for n, (key, item) in enumerate(entries):
+        if key.value != name:
+            continue
+        last = n + (
+            isinstance(item, yaml.ScalarNode) and not item.style and _is_open(item.value) and n + 1 < len(entries)
+        )
+        if name not in wanted and last + 1 < len(entries):
+            return text[: key.start_mark.index] + text[entries[last + 1][0].start_mark.index :]
+        if name not in wanted:
+            return text[: ends[n - 1]] + text[ends[last] :]
+        if last > n:
+            return text[: item.start_mark.index] + spell(wanted[name]) + text[ends[last] :]
+        return _rewrite(text, item, path[1:], wanted[name])
+    return f"{text[: ends[-1]]}, {spell(name)}: {spell(wanted[name])}{text[ends[-1] :]}"
+
+
+def _is_open(value: Any) -> bool:
+    return isinstance(value, str) and value.count("(") > value.count(")")
+
+
+def _place_for(text: str, mapping: yaml.MappingNode, value: Any) -> int:
+    """A section goes last. A plain value goes with those that lead the mapping, where it is seen."""
+    leading = list(itertools.takewhile(_on_one_line, mapping.value))
+    if leading or not isinstance(value, str):
+        return _line_end(text, _end(text, leading[-1][1] if isinstance(value, str) else mapping))
+    first = mapping.value[0][0].start_mark
+    above = text[: first.index - first.column].splitlines(keepends=True)
+    # A comment stays with the key under it; but one at the top of the file is about the whole task.
+    while first.column and above and above[-1].startswith(" " * first.column + "#"):
+        above.pop()
+    return len("".join(above))
 
 
 def _on_one_line(entry: tuple[yaml.Node, yaml.Node]) -> bool:

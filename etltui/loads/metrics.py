@@ -15,15 +15,41 @@ class Metrics(Fact):
     def key(self) -> list[str]:
         return ["ts", "_identity", "metric", "subobject"]
 
+    @property
+    def _reshaped(self) -> bool:
+        """Then a sample is `_metric`, and `_value` or `_number`."""
+        return bool(self.load.values or self.load.attributes)
+
+    def attributes(self) -> dict[str, str]:
+        return {name.strip().lower(): f"_attribute {name.strip().lower()}" for name in self.load.attributes}
+
     def types(self) -> dict[str, Column]:
         load = self.load
-        numbers = ["_value" if load.values else load.value, load.duration]
+        numbers = ["_value" if self._reshaped else load.value, load.duration]
         return {str(load.time): Column("TIMESTAMP")} | {name: Column("DOUBLE") for name in numbers if name}
 
     def reshape(self, columns: dict[str, str], rows: str) -> str | None:
-        """Unpivots a wide file. Text is typed afterwards, so that a bad cell costs one sample and not its row."""
-        if not self.load.values:
-            return None
+        """Text is typed afterwards, so that a bad cell costs one sample and not its row."""
+        if self.load.attributes:
+            return self._part_attributes(columns, rows)
+        return self._unpivot(columns, rows) if self.load.values else None
+
+    def _part_attributes(self, columns: dict[str, str], rows: str) -> str:
+        metric, value = (f"{ident(str(name))}::VARCHAR" for name in (self.load.metric, self.load.value))
+        name = f"lower(trim({metric}))"
+        texts = [
+            f"if({name} = {literal(field)}, coalesce({value}, ''), NULL) AS {ident(column)}"
+            for field, column in self.attributes().items()
+        ]
+        sample = f"if(list_contains({literal(list(self.attributes()))}, {name}), NULL, {ident(str(self.load.value))})"
+        typed = columns[str(self.load.value)].startswith(_NUMBERS)
+        return f"""
+            SELECT {idents(columns)}, {", ".join(texts)}, _src, _pos, {metric} AS _metric,
+                   {"NULL" if typed else sample}::VARCHAR AS _value, {sample if typed else "NULL"}::DOUBLE AS _number
+            FROM {rows}
+        """
+
+    def _unpivot(self, columns: dict[str, str], rows: str) -> str:
         wide = self._all(columns) if self.load.values == ["all"] else self.load.values
         is_number = [columns[name].startswith(_NUMBERS) for name in wide]
         texts = ["NULL" if typed else f"{ident(name)}::VARCHAR" for name, typed in zip(wide, is_number, strict=True)]
@@ -56,16 +82,16 @@ class Metrics(Fact):
         rules = {f"{stored['ts']} IS NULL": f"{load.time} is empty"}
         if not load.values:
             rules[f"coalesce({stored['metric']}, '') = ''"] = f"{load.metric} is empty"
-            rules[f"{stored['value']} IS NULL"] = f"{load.value} is empty"
+            rules[f"({stored['value']} IS NULL AND NOT {self.describes_only()})"] = f"{load.value} is empty"
         return rules | {f"NOT isfinite({stored['value']})": "the value is not a finite number"}
 
     def stored(self, columns: dict[str, str]) -> dict[str, str]:
         load = self.load
         return {
             "ts": f"{ident(str(load.time))}::TIMESTAMP",
-            "metric": "_metric" if load.values else f"{ident(str(load.metric))}::VARCHAR",
+            "metric": "_metric" if self._reshaped else f"{ident(str(load.metric))}::VARCHAR",
             # Empty rather than NULL, so that keys join by `=`. The view shows NULL.
             "subobject": f"coalesce({ident(load.subobject)}::VARCHAR, '')" if load.subobject else "''",
-            "value": "coalesce(_number, _value)" if load.values else f"{ident(str(load.value))}::DOUBLE",
+            "value": "coalesce(_number, _value)" if self._reshaped else f"{ident(str(load.value))}::DOUBLE",
             "duration": f"{ident(load.duration) if load.duration else 'NULL'}::DOUBLE",
         }

@@ -73,6 +73,17 @@ class Pattern(ABC):
         """A query that turns each of `rows` into several. It keeps `_src` and `_pos`."""
         return None
 
+    def attributes(self) -> dict[str, str]:
+        """Attributes of the entity that `reshape` gives, each with its column.
+
+        A row that has one only describes its entity: it is not stored, and does not count as read.
+        """
+        return {}
+
+    def describes_only(self) -> str:
+        """A condition that holds for such rows."""
+        return f"({' OR '.join(f'{ident(column)} IS NOT NULL' for column in self.attributes().values()) or 'false'})"
+
     def required(self) -> dict[str, str]:
         """Conditions on a staged row that reject it, each with the reason."""
         return {f"{ident(name)} IS NULL": f"the key column {name} is empty" for name in self.load.key}

@@ -27,6 +27,8 @@ class Edit(Request[Effect], kw_only=True, frozen=True):
     """A change that History records. With `preview`, it only tells its effect."""
 
     changes = True
+    # Working out its effect may take seconds, the first time.
+    slow: ClassVar[bool] = False
     preview: bool = False
     token: str | None = None
 
@@ -241,6 +243,7 @@ class Merge(Edit, frozen=True):
 
 
 class MergeSuggested(Edit, frozen=True):
+    slow = True
     min_confidence: float = 0.95
 
 

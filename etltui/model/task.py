@@ -3,7 +3,7 @@
 import codecs
 import re
 import zoneinfo
-from typing import Annotated, Literal
+from typing import Annotated, Literal, get_args
 
 import msgspec
 
@@ -15,6 +15,7 @@ Kind = Literal["etl", "chain", "mover"]
 Mode = Literal["simulation", "production"]
 EntityType = Literal["system", "business_driver", "domain"]
 PatternName = Literal["fact", "current", "scd2", "snapshot", "swap", "metrics", "hierarchy"]
+ENTITY_TYPES: tuple[EntityType, ...] = get_args(EntityType)
 
 # The name of the file that a row came from.
 FILE_COLUMN = "_file"
@@ -154,6 +155,7 @@ class Source(msgspec.Struct, frozen=True):
 class EntityRule(msgspec.Struct, frozen=True):
     name: str | None = None
     type: EntityType = "system"
+    type_from: str | None = None
     catalog: str | None = None
     strong: dict[str, list[str]] = {}
     attributes: dict[str, str] = {}
@@ -163,6 +165,7 @@ class Parent(msgspec.Struct, frozen=True):
     column: str
     field: str = "name"
     type: EntityType = "domain"
+    type_from: str | None = None
 
 
 class Load(msgspec.Struct, frozen=True):
@@ -180,6 +183,7 @@ class Load(msgspec.Struct, frozen=True):
     metric: str | None = None
     value: str | None = None
     values: list[str] = []
+    attributes: list[str] = []
     subobject: str | None = None
     duration: str | None = None
     parent: Parent | None = None
@@ -256,12 +260,12 @@ class Task(msgspec.Struct, frozen=True):
     def column_uses(self) -> list[tuple[str, str]]:
         """Each column that `entity` and `load` name, with the key that names it."""
         load, entity = self.load, self.config.entity or EntityRule()
-        uses: list[tuple[str, str | None]] = [("entity.name", entity.name)]
+        uses: list[tuple[str, str | None]] = [("entity.name", entity.name), ("entity.type_from", entity.type_from)]
         uses += [(f"entity.strong.{field}", name) for field, names in entity.strong.items() for name in names]
         uses += [(f"entity.attributes.{field}", name) for field, name in entity.attributes.items()]
         uses += [(f"load.{key}", getattr(load, key)) for key in COLUMN_KEYS]
         uses += [(f"load.{key}", name) for key in COLUMN_LIST_KEYS for name in getattr(load, key)]
-        uses += [("load.parent", load.parent.column)] if load.parent else []
+        uses += [("load.parent", load.parent.column), ("load.parent", load.parent.type_from)] if load.parent else []
         return [(key, name) for key, name in uses if name and (key != "load.values" or load.values != ["all"])]
 
     def fault(self, key: str, what: str, fix: str = "") -> Problem:

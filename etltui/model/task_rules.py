@@ -22,7 +22,7 @@ _OPTIONS: dict[PatternName, tuple[set[str], set[str]]] = {
     "scd2": ({"target", "key"}, {"order_by", "deletes", "allow_shrink", "track", "as_of"}),
     "snapshot": ({"target"}, {"key", "order_by", "allow_shrink"}),
     "swap": ({"target"}, {"key", "order_by", "allow_shrink"}),
-    "metrics": (set(), {"time", "metric", "value", "values", "subobject", "duration"}),
+    "metrics": (set(), {"time", "metric", "value", "values", "attributes", "subobject", "duration"}),
     "hierarchy": ({"parent"}, {"deletes", "allow_shrink"}),
 }
 _ETL_KEYS = ("source", "sources", "transform", "entity", "load")
@@ -115,6 +115,10 @@ def _load_faults(task: Task) -> Iterator[Problem]:
         yield task.fault("load.pattern", f"{load.pattern} needs an entity", "Add, for example: entity: {name: host}")
     if load.order_by and not load.key:
         yield task.fault("load.order_by", "order_by chooses among rows of one key, so it needs 'key'")
+    if load.values and load.attributes:
+        yield task.fault(
+            "load.attributes", "in a wide file, attributes are columns", "Name them under entity.attributes."
+        )
     if load.values and (load.value or load.metric):
         yield task.fault("load.values", "'values' is for wide files, 'metric' and 'value' for long ones", "Keep one.")
 

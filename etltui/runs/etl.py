@@ -121,7 +121,7 @@ def _load_chunk(job: Job, recipe: Recipe, chunk: Chunk, tracker: Tracker) -> Non
         for src, name in enumerate(chunk.names):
             if name and src not in chunk.failed:
                 tracker.log(7, f"{name}: {count(staged.read.get(src, 0), 'row')}")
-        if not rows.read and job.task.source.on_empty == "warning":
+        if not rows.read and not staged.described and job.task.source.on_empty == "warning":
             tracker.warn("Dataset is empty")
         chunk.finish()
 

@@ -30,7 +30,7 @@ def publish(job: Job, chunk: Chunk, staged: Staged) -> Published:
     replaces = [part for src, parts in chunk.replaces.items() if src not in chunk.failed for part in parts]
     held_back = pattern.complete and not sum(staged.waves) and not job.allow_shrink
     exists = targets.find(db, targets.name_for(job.task))
-    if sum(staged.waves) or (exists and not held_back and (replaces or pattern.complete)):
+    if sum(staged.waves) or staged.described or (exists and not held_back and (replaces or pattern.complete)):
         if roles := identities.roles(pattern.task):
             report.step("resolve")
             result.entities = resolve(job)

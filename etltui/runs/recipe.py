@@ -156,13 +156,16 @@ def bind(task: Task, columns: dict[str, str]) -> Pattern:
     renamed: dict[str, object] = {key: actual[fold(name)] for key in COLUMN_KEYS if (name := getattr(load, key))}
     renamed |= {key: spelled(getattr(load, key)) for key in COLUMN_LIST_KEYS if getattr(load, key) != ["all"]}
     if load.parent:
-        renamed["parent"] = msgspec.structs.replace(load.parent, column=actual[fold(load.parent.column)])
+        column, type_from = actual[fold(load.parent.column)], actual.get(fold(load.parent.type_from or ""))
+        renamed["parent"] = msgspec.structs.replace(load.parent, column=column, type_from=type_from)
     if entity:
         entity = msgspec.structs.replace(
             entity,
             name=entity.name and actual[fold(entity.name)],
+            type_from=entity.type_from and actual[fold(entity.type_from)],
             strong={field: spelled(names) for field, names in entity.strong.items()},
-            attributes={field: actual[fold(name)] for field, name in entity.attributes.items()},
+            attributes={field: actual[fold(name)] for field, name in entity.attributes.items()}
+            | pattern_of(task).attributes(),
         )
     config = msgspec.structs.replace(task.config, load=msgspec.structs.replace(load, **renamed), entity=entity)
     return pattern_of(msgspec.structs.replace(task, config=config))

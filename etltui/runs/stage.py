@@ -39,6 +39,8 @@ class Staged:
     # The size of each wave.
     waves: list[int]
     keys_known: bool
+    # Rows that only describe their entity.
+    described: int
 
 
 def stage(job: Job, recipe: Recipe, chunk: Chunk) -> Staged:
@@ -68,10 +70,10 @@ class _Stager:
         if reshaped := pattern.reshape(self.columns, "_good"):
             self._retype(reshaped, pattern.types())
         recipes.check_types(pattern, self.columns)
-        self._reject_where(pattern.required())
         roles = identities.roles(pattern.task)
+        self._reject_where(pattern.required() | {test: why for role in roles for test, why in role.required().items()})
         stored = pattern.stored(self._kept_columns(pattern))
-        self._identify(roles, stored)
+        self._identify(pattern, roles, stored)
         set_aside = db.value("SELECT count(*) FROM _aside")
         by_file = not self.chunk.together
         clashes = bool(pattern.key) and repeats.settle(self.job, pattern, list(stored), self.columns, by_file=by_file)
@@ -79,6 +81,7 @@ class _Stager:
             self._judge_files(source_rows)
         if roles:
             identities.collect(db, roles, "_named", thinned=db.value("SELECT count(*) FROM _aside") > set_aside)
+        described = self._count_out_descriptions(pattern)
         loading = among("src", self.read.keys() - self.chunk.failed.keys())
         repeated = db.value(f"SELECT count(*) FROM _repeats WHERE {loading}") if clashes else 0
         rejected = db.value(f"SELECT count(*) FROM _rejected WHERE {loading}")
@@ -88,7 +91,18 @@ class _Stager:
             self.keys_known = False
         types = db.columns("_keyed")
         columns = {name: types[name] for name in stored}
-        return Staged(pattern, columns, source_rows, self.read, repeated, [size - sum(later), *later], self.keys_known)
+        waves = [size - sum(later), *later]
+        return Staged(pattern, columns, source_rows, self.read, repeated, waves, self.keys_known, described)
+
+    def _count_out_descriptions(self, pattern: Pattern) -> int:
+        if not pattern.attributes():
+            return 0
+        found = self.db.rows(f"SELECT _src, count(*) FROM _good WHERE {pattern.describes_only()} GROUP BY ALL")
+        for src, rows in found:
+            self.read[src] -= rows
+        if described := sum(rows for _, rows in found):
+            self.job.report.log(5, f"{count(described, 'row')} set an attribute, and no sample")
+        return described
 
     def _take(self, rows: str) -> dict[int, int]:
         """Makes `rows` the chunk as it now stands, and rejects those with a `_flaw`. Counts them by file."""
@@ -157,7 +171,7 @@ class _Stager:
         asked = (query and query.selects_file) or FILE_COLUMN in [name for _, name in pattern.task.column_uses()]
         return {name: kind for name, kind in self.columns.items() if asked or name != FILE_COLUMN}
 
-    def _identify(self, roles: list[identities.Role], stored: dict[str, str]) -> None:
+    def _identify(self, pattern: Pattern, roles: list[identities.Role], stored: dict[str, str]) -> None:
         db = self.db
         for role in roles:
             identities.gather(db, role, "_good")
@@ -168,7 +182,9 @@ class _Stager:
             blank = " and ".join(roles[0].columns) + (" are" if len(roles[0].columns) > 1 else " is")
             self._reject_where({"_identity IS NULL": f"it has no identity: {blank} blank or a filler"}, "_named")
         columns = "".join(f"{value} AS {ident(name)}, " for name, value in stored.items())
-        db.view("_keyed", f"SELECT {columns} _identity, _row, _src, _pos FROM _named")
+        db.view(
+            "_keyed", f"SELECT {columns} _identity, _row, _src, _pos FROM _named WHERE NOT {pattern.describes_only()}"
+        )
 
     def _rejects_lack_keys(self, pattern: Pattern) -> bool:
         unknown = " OR ".join(f"{ident(name)} IS NULL" for name in pattern.load.key) or "false"

@@ -9,7 +9,7 @@ from etltui.model.task import Column
 # Names that etltui's own SQL uses beside a source's columns.
 RESERVED = frozenset(
     {"rowid", "_file", "_src", "_flaw", "_line", "_row", "_pos", "_who", "_parent", "_wave", "_old", "_seen"}
-    | {"_key", "_name", "_strong", "_at", "_action", "_metric", "_value", "_number"}
+    | {"_key", "_type", "_name", "_strong", "_at", "_action", "_metric", "_value", "_number"}
     | {"_task", "_run", "_part", "_identity", "_from", "_to", "_gone"}
 )
 

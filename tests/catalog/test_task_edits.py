@@ -13,10 +13,12 @@ REST = "source: {files: b/*.csv, columns: {cost: decimal(10,2), no: text}}\nload
 
 # `«...»` is what sharing and production mode add, and `⟦...⟧` what they replace.
 STYLES = [
-    "# Zoë's\n«mode: production\n»entity:\n«    catalog: dc\n»    # the host\n    name:   host  # short\n\n" + REST,
-    "---\nmode: ⟦'simulation'⟧«production» # for now\nentity: {«catalog: dc, »name: host}\n" + REST + "...\n",
+    "# Zoë's\n«mode: production\n»entity:\n    # the host\n    name:   host  # short\n«    catalog: dc\n»\n" + REST,
+    "---\nmode: ⟦'simulation'⟧«production» # for now\nentity: {name: host«, catalog: dc»}\n" + REST + "...\n",
     "mode:« production»\nentity:\n  catalog: ⟦>-\n    old⟧«dc»\n  name: host\n" + REST.rstrip(),
-    '{«mode: production, »"entity": {"catalog": ⟦null⟧«dc», "name": "host"},\n' + REST.replace("}\n", "},\n") + "}",
+    '{"entity": {"catalog": ⟦null⟧«dc», "name": "host"},\n'
+    + REST.replace("}\n", "},\n", 1).rstrip()
+    + "«, mode: production»}",
 ]
 
 

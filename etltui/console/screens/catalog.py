@@ -1,5 +1,6 @@
 """The Catalog screen: systems, business drivers, the domain tree and all lookup entries."""
 
+import asyncio
 from collections.abc import Hashable, Sequence
 
 from textual.app import ComposeResult
@@ -66,6 +67,10 @@ class EntitiesPane(EntityActions, MarkablePane[Entity]):
         return Ink(self._charted, "bold")
 
     async def pointed_at(self, item: Entity | None) -> None:
+        # While a key is held down, the cursor only passes over it.
+        await asyncio.sleep(0.05)
+        if item != self.grid.item:
+            return
         series = (await self.host.call(r.ShowEntity(item.id))).series if item else []
         await plot(self.host, self.chart, [(s.label, item.id, s) for s in series[:1] if item])
         self.chart.display = bool(item)

@@ -20,10 +20,13 @@ from etltui.model.runs import STEPS, Reject, Run, StepResult
 from etltui.model.tables import Page, Window, page_of
 from etltui.model.text import bar, duration, moment
 
+_MOVER_IS_FINAL = "A mover's run cannot be undone"
+
 
 def cannot_undo(run: Run) -> str | None:
     reasons = {
         "A simulation changes nothing": run.simulated,
+        _MOVER_IS_FINAL: run.kind == "mover",
         "It has not ended": run.active,
         "It is already undone": run.undone,
     }
@@ -146,6 +149,8 @@ class RunPage(TabbedPage):
             "Rows": run.simulated and run.rows.changed,
         }
         self.run: Run = run
+        if run.kind == "mover":
+            tabs, telling = {"Log": tabs["Log"]}, {}
         super().__init__(tabs, next((tab for tab, worth in telling.items() if worth), "Log"))
 
     async def replace_with(self, request: r.StartRun) -> None:
@@ -179,9 +184,9 @@ class RunPage(TabbedPage):
         facts: list[tuple[str, str | Ink]] = [
             ("Message", Ink(run.message, "" if run.exit == "OK" else cells.exit_of(run.exit).role))
         ] * bool(run.message)
-        facts.append(("Would be" if run.simulated else "Rows", str(run.rows)))
+        facts += [("Would be" if run.simulated else "Rows", str(run.rows))] * bool(run.kind != "mover" or run.rows.read)
         facts += [("Entities", str(run.entities))] * bool(run.entities.created + run.entities.matched)
-        facts += [("Steps", self._steps())] * (run.kind != "chain")
+        facts += [("Steps", self._steps())] * (run.kind == "etl")
         if run.progress:
             facts.append(
                 (
@@ -216,11 +221,9 @@ class RunPage(TabbedPage):
     )
     async def go_to_production(self) -> None:
         """Put the task in production mode, and run it."""
-        await self.host.ask(
-            Confirm(
-                Effect(f"Put {self.run.task} in production mode, and run it", notes=["The run can be undone."]), "Run"
-            )
-        )
+        note = f"{_MOVER_IS_FINAL}." if self.run.kind == "mover" else "The run can be undone."
+        question = Effect(f"Put {self.run.task} in production mode, and run it", notes=[note])
+        await self.host.ask(Confirm(question, "Run"))
         await self.host.edit(r.SetMode(self.run.task, "production"))
         await self.replace_with(r.StartRun(self.run.task))
 

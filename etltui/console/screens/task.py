@@ -105,13 +105,16 @@ class TaskPage(TaskActions, TabbedPage):
             "Configure": lambda: FormPane(name),
             "Runs": lambda: RunsPane(name),
         }
-        if not task.steps:
+        if task.kind == "mover":
+            tabs["Files"] = lambda: FilesPane(name)
+        elif not task.steps:
             tabs |= {
                 "Files": lambda: FilesPane(name),
                 "Lastcounter": lambda: LastcounterPane(name),
                 "Catalog": lambda: LookupsPane(name),
             }
-        tabs["Rejects"] = lambda: RejectsPane(name)
+        if task.kind != "mover":
+            tabs["Rejects"] = lambda: RejectsPane(name)
         super().__init__(tabs, first if first in tabs else None)
         self.row = task
 

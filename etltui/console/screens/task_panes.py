@@ -84,7 +84,7 @@ class FilesPane(TaskPane, MarkablePane[SourceFile]):
         return item.file
 
     def cells(self, item: SourceFile) -> Sequence[Cell]:
-        state = Ink(item.state, {"pending": "warning", "loaded": "ok"}.get(item.state, "muted"))
+        state = Ink(item.state, {"pending": "warning", "loaded": "ok", "delivered": "ok"}.get(item.state, "muted"))
         return [item.file, state, cells.number(item.size), cells.number(item.rows), str(item.run or "")]
 
     async def _mark_files(self, request: Callable[[str, str], r.Edit]) -> None:

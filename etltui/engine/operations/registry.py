@@ -69,6 +69,10 @@ def perform(context: Context, request: Request[Any]) -> object:
 
 def _edit(context: Context, request: Edit, propose: Callable[[Context, Any], Proposal]) -> Effect:
     engine, db = context.engine, context.db
+    if request.slow:
+        # A rehearsal fills the caches, so that runs do not wait on the lock for that.
+        with db.transaction():
+            propose(context, request)
     with ExitStack() as held:
         held.enter_context(engine.warehouse.lock.hold(db.check, edit=True))
         held.enter_context(engine.tasks.lock)

@@ -64,7 +64,9 @@ def rename_task(context: Context, request: RenameTask) -> Proposal:
     edits = [FileEdit(file, text, None), FileEdit(f"tasks/{new}{PurePosixPath(file).suffix}", None, text)]
     for chain in chains:
         steps = [n for n, step in enumerate(chain.config.steps) if step.task == old]
-        edits.append(taskfiles.edited(context.workspace, chain, {("steps", n, "task"): new for n in steps}))
+        # A step may be written as just its task.
+        paths = [("steps", n, "task") if f"steps.{n}.task" in chain.lines else ("steps", n) for n in steps]
+        edits.append(taskfiles.edited(context.workspace, chain, dict.fromkeys(paths, new)))
     effect = Effect(f"Rename the task {old} to {new}", {"chains updated": len(chains)} if chains else {})
     return Proposal("rename task", effect, apply, file_edits=edits, idle_tasks=[old, *(chain.name for chain in chains)])
 

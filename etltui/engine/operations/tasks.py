@@ -89,7 +89,7 @@ def show_task(context: Context, request: ShowTask) -> TaskDetail:
         catalog=entity and (entity.catalog or "private"),
         shares_with=db.values(sharing, entity and entity.catalog, task_id),
         lastcounter="; ".join(_named(at.source, at.value) for at in standing if at.value) or None,
-        entity_type=entity.type if entity else None,
+        entity_type=entity.type if entity and not entity.type_from else None,
         lookup_fields=[*["name"] * bool(entity.name), *map(str.lower, entity.strong)] if entity else [],
         resumes=f"after {count(staged, 'staged chunk')}" if staged else None,
     )
