@@ -228,13 +228,12 @@ def test_capacity_planning_layouts_are_recognised_and_meet_on_one_entity(site):
     site.write("systems.csv", capacity.SYSTEMS)
     site.write("drivers.csv", capacity.DRIVERS.replace(";", ","))
     site.write("wide.csv", capacity.WIDE.replace("00:00:00", "01:00:00"))
-    site.write("tree.csv", capacity.TREE)
-    assert "rows=SYS" in propose(site, "tree.csv").notes[0]
-    runs = [load(site, "tree.csv"), load(site, "tree.csv", "members", rows="SYS"), load(site, "systems.csv", "systems")]
+    site.write("tree.csv", capacity.TREE + "2026-01-02 00:00:00;REMOVE;SYS;Old;old;APP;shop;\n")
+    runs = [load(site, "tree.csv"), load(site, "systems.csv", "systems")]
     web01 = site.value("SELECT entity_id FROM etl.metrics WHERE value = 0.42")
     assert "Linux" in capacity.attributes(site, web01)
     runs += [load(site, f"{name}.csv", name) for name in ("drivers", "wide")]
-    assert [(run.rows.inserted, run.rows.rejected) for run in runs] == [(2, 0), (1, 0), (4, 1), (1, 0), (3, 0)]
+    assert [(run.rows.inserted, run.rows.rejected) for run in runs] == [(3, 1), (4, 1), (1, 0), (3, 0)]
     assert site.value(f"SELECT parent_id FROM etl.hierarchy WHERE child_id = {web01}") == site.entity("Front")
     assert "AIX" in capacity.attributes(site, site.entity("db01"))
     assert site.sql("SELECT type, count(*) FROM etl.entities GROUP BY 1 ORDER BY 1") == [

@@ -6,9 +6,8 @@ from typing import Any
 from etltui.engine.proposing.interview import Interview
 from etltui.engine.proposing.sample import Sample
 from etltui.model.task import Column
-from etltui.model.text import count, some
-from etltui.model.wizard import Choice
-from etltui.warehouse.sql import ident, literal
+from etltui.model.wizard import joined, split
+from etltui.warehouse.sql import literal
 
 # By the column that names the entity.
 _SUBJECTS = {"SYSNM": "system", "WKLDNM": "business_driver"}
@@ -60,62 +59,48 @@ class Layout:
         name, own_id = find(self.subject), find(f"DS_{self.subject}")
         # Names and identities are text even where they are digits. VALUE is typed by the load.
         kept = {find("TS"), find("DURATION")} if self.is_long or self.subject == "ENTNM" else set(types)
-        columns = source.get("columns", {})
-        source["columns"] = {n: kind for n, kind in columns.items() if n in kept - {name, own_id}}
-        identity = f"coalesce(nullif(trim({own_id}::VARCHAR), ''), {name}::VARCHAR)" if own_id else f"{name}"
-        task["transform"] = f"SELECT *, {identity} AS ds FROM source"
-        entity = task["entity"] = {"name": name, "strong": {"ds": "ds"}, "catalog": _CATALOG}
+        source["columns"] = {n: kind for n, kind in source.get("columns", {}).items() if n in kept - {name, own_id}}
+        for other in types.keys() - (kept - {name, own_id}):
+            talk.withdraw(f"type.{other}")
+        identity = f"coalesce(nullif(trim({own_id}::VARCHAR), ''), {name}::VARCHAR)" if own_id else name
+        task["entity"] = {"name": name, "strong": {"ds": "ds"}, "catalog": _CATALOG}
         if self.subject == "ENTNM":
-            return self._tree(talk, task)
+            self._tree(task, f"{identity} AS ds")
+        else:
+            task["transform"] = f"SELECT *, {identity} AS ds FROM source"
+            self._samples(task, talk, {n: column for n, column in types.items() if n not in (name, own_id)})
+
+    def _samples(self, task: dict[str, Any], talk: Interview, types: dict[str, Column]) -> None:
+        find, entity = self.sample.find, task["entity"]
         entity["type"] = _SUBJECTS[self.subject]
         roles = {"time": "TS", "duration": "DURATION", "subobject": "SUBOBJNM"}
         roles |= {"metric": "OBJNM", "value": "VALUE"} if self.is_long else {}
         load = task["load"] = {"pattern": "metrics"} | {role: find(n) for role, n in roles.items() if find(n)}
-        if self.facts:
-            attributes = {fact.lower(): f"text {fact}" for fact in self.facts}
-            task["transform"] = self._spreading_facts(identity)
-        elif self.is_long:
-            attributes = {}
-        else:
-            rest = [n for n in types if n not in (name, own_id, *load.values())]
-            texts = [n for n in rest if types[n].type == "VARCHAR" and self.sample.blanks(n) < self.sample.size]
-            attributes = {n.lower(): n for n in texts}
-            numbers = [n for n in rest if n not in texts and types[n].type not in ("DATE", "TIMESTAMP")]
-            why = "each is a metric" if numbers else "Which columns hold the measurements?"
-            load["values"] = talk.columns("values", numbers or None, why, [], types)
-        if attributes:
-            entity["attributes"] = attributes
-        return None
+        if self.is_long:
+            why = "these metrics hold text, so they describe the entity" if self.facts else "no metric holds text"
+            load["attributes"] = split(talk.decide("attributes", joined(self.facts), why, free=True) or "")
+            return
+        rest = [n for n in types if n not in load.values()]
+        texts = [n for n in rest if types[n].type == "VARCHAR" and self.sample.blanks(n) < self.sample.size]
+        entity["attributes"] = {n.lower(): n for n in texts}
+        numbers = [n for n in rest if n not in texts and types[n].type not in ("DATE", "TIMESTAMP")]
+        why = "each is a metric" if numbers else "Which columns hold the measurements?"
+        load["values"] = talk.columns("values", numbers or None, why, [], types)
 
-    def _spreading_facts(self, identity: str) -> str:
-        """Puts each entity's latest texts beside its samples, and leaves their own rows out."""
-        latest = "".join(
-            f""",\n  arg_max("VALUE", TS) FILTER (OBJNM = {literal(fact)}) OVER same AS {ident(f"text {fact}")}"""
-            for fact in self.facts
-        )
-        return (
-            f"SELECT *, {identity} AS ds{latest}\nFROM source WINDOW same AS (PARTITION BY {identity})\n"
-            f"QUALIFY coalesce(OBJNM, '') NOT IN ({', '.join(map(literal, self.facts))})\n"
-        )
-
-    def _tree(self, talk: Interview, task: dict[str, Any]) -> None:
-        """A task's entities are of one type, so each category in the file takes a task."""
-        db, find = self.sample.db, self.sample.find
-        rows = dict(db.rows("SELECT upper(trim(ENTCATNM)), count(*) FROM _sample GROUP BY 1"))
-        present = [category for category in _CATEGORIES if category in rows] or ["APP"]
-        choices = [Choice(c, f"{count(rows.get(c, 0), 'row')} of type {_CATEGORIES[c]}") for c in present]
-        category = talk.decide("rows", present[0], "a task loads one type of entity", choices) or present[0]
-        if others := [other for other in present if other != category]:
-            talk.notes.append(
-                f"It loads the {category} rows. For {some(others)}, make another task of the same file "
-                f"with rows={others[0]}; run the one for APP first."
-            )
-        where = f"upper(trim(ENTCATNM)) = '{category}'"
+    def _tree(self, task: dict[str, Any], identity: str) -> None:
+        find = self.sample.find
+        parent = {"column": find("DS_ENTNMPARENT"), "field": "ds"}
+        selected = [identity, f"{_entity_type('ENTCATNM')} AS kind"]
+        if find("ENTCATNMPARENT"):
+            selected.append(f"{_entity_type('ENTCATNMPARENT')} AS parent_kind")
+            parent["type_from"] = "parent_kind"
+        task["transform"] = "SELECT *,\n  " + ",\n  ".join(selected) + "\nFROM source\n"
+        task["entity"]["type_from"] = "kind"
+        task["load"] = {"pattern": "hierarchy", "parent": parent}
         if find("CHANGETYPE"):
-            asserts = "upper(trim(CHANGETYPE)) = 'ASSERT'"
-            where += f" AND {asserts}"
-            if left := db.value(f"SELECT count(*) FROM _sample WHERE ({asserts}) IS NOT TRUE"):
-                talk.notes.append(f"It leaves out {count(left, 'row')} whose CHANGETYPE is not ASSERT.")
-        task["source"]["where"] = where
-        task["entity"]["type"] = _CATEGORIES[category]
-        task["load"] = {"pattern": "hierarchy", "parent": {"column": find("DS_ENTNMPARENT"), "field": "ds"}}
+            task["load"]["checks"] = {"CHANGETYPE must be ASSERT": "upper(trim(CHANGETYPE)) = 'ASSERT'"}
+
+
+def _entity_type(column: str) -> str:
+    cases = " ".join(f"WHEN '{category}' THEN '{kind}'" for category, kind in _CATEGORIES.items())
+    return f"CASE upper(trim({column})) {cases} END"

@@ -7,7 +7,7 @@ from etltui.model.wizard import NONE, Choice, Decision, joined, split
 from etltui.sources.chunk import fold
 
 # These are listed first and in this order; then the others as they came up, and the types last.
-_FIRST = ("name", "table", "files", "rows", "pattern", "key", "entity")
+_FIRST = ("name", "table", "files", "pattern", "key", "entity")
 
 
 class Unanswered(Exception):
@@ -65,6 +65,10 @@ class Interview:
         """Asks again."""
         old = self._decisions[key]
         self._decisions[key] = Decision(key, old.label, None, why, old.choices, old.free)
+
+    def withdraw(self, key: str) -> None:
+        """It turned out to make no difference."""
+        del self._decisions[key]
 
     def column(self, key: str, proposed: str | None, why: str, among: Iterable[Choice | str]) -> str | None:
         """One of `among`; None for none, or while the question is open."""
