@@ -112,7 +112,7 @@ class _Reader:
         pending = self.readiness.ready(pending, in_order=not self.needs.independent)
         self.bytes_in_all = sum(file.size for file in pending) or 1
         self.job.report.log(5, f"{count(len(files), 'file')} found, {len(pending):,} new or changed")
-        if done := [file.shown for file in files if self.sorter.settled(file)]:
+        if done := [file.name for file in files if self.sorter.settled(file)]:
             self.job.report.log(5, f"Skipped {count(len(done), 'file')} already loaded ({some(done)})")
         pool = Pool()
         for file in pending:
@@ -160,7 +160,7 @@ class _Reader:
         size = sum(arrival.file.size for arrival in chunk.arrivals)
         report.span(self.bytes_done / self.bytes_in_all, (self.bytes_done + size) / self.bytes_in_all)
         report.step("source")
-        report.log(5, f"Reading {some([arrival.file.shown for arrival in chunk.arrivals])}")
+        report.log(5, f"Reading {some([arrival.file.name for arrival in chunk.arrivals])}")
         try:
             chunk.read(list(chunk.opened))
         except _UNREADABLE as error:

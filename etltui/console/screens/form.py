@@ -17,6 +17,8 @@ from etltui.model.form import Entry, Form, GetForm, SaveForm, Setting
 from etltui.model.tables import Page, Window, page_of
 from etltui.model.text import count
 
+_ALWAYS_NEAR = (["mode"], ["entity", "catalog"], ["source", "columns"])
+
 
 def _no_edits(pane: "FormPane") -> str | None:
     return None if pane.entries else "There is no edit yet"
@@ -46,7 +48,9 @@ class FormPane(ListPane[Setting]):
     async def fetch(self, window: Window) -> Page[Setting]:
         self.form = await self.host.call(GetForm(self.task_name, self.entries))
         self._version = self._version if self.entries else self.form.version
-        return page_of(self.form.settings, window, lambda setting: ".".join(setting.path))
+        # What the file says comes first, so that a small terminal shows the whole task.
+        settings = sorted(self.form.settings, key=lambda setting: not (setting.value or setting.path in _ALWAYS_NEAR))
+        return page_of(settings, window, lambda setting: ".".join(setting.path))
 
     def key(self, item: Setting) -> Hashable:
         return tuple(item.path)

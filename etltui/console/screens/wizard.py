@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Sequence
 
+from rich.cells import chop_cells
 from textual.app import ComposeResult
 
 from etltui.client.origin import resolve
@@ -134,4 +135,9 @@ class WizardPane(ListPane[Decision]):
     async def view_new_file(self) -> None:
         """Show the task file as it would be written."""
         lines = self.draft.text.splitlines()
-        await self.host.ask(Reader(self.draft.file, lambda width: [[Ink(line)] for line in lines]))
+        await self.host.ask(
+            Reader(
+                self.draft.file,
+                lambda width: [[Ink(part)] for line in lines for part in chop_cells(line, width) or [""]],
+            )
+        )

@@ -168,7 +168,10 @@ class Grid(Canvas, Generic[T]):
             return {
                 n: min(natural[n], max(_WIDEST_FIXED, room // len(columns))) for n in range(self._left, len(columns))
             }
-        widths = {n: min(natural[n], _NARROWEST_FLEX if c.flex else _WIDEST_FIXED) for n, c in enumerate(columns)}
+        widths = {
+            n: min(natural[n], max(_NARROWEST_FLEX, c.least) if c.flex else _WIDEST_FIXED)
+            for n, c in enumerate(columns)
+        }
 
         def spare() -> int:
             return room - sum(widths.values()) - _GAP * (len(widths) - 1)
