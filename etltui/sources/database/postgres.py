@@ -76,6 +76,10 @@ class Postgres(Remote):
     @contextmanager
     def _reading(self) -> Iterator[None]:
         """A reader holds no transaction open between its queries. After an error it is only ever closed."""
+        if self.writes:
+            # A writer reads within its one transaction.
+            yield
+            return
         self._change("BEGIN READ ONLY")
         self._change(_SETTINGS)
         yield
