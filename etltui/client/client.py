@@ -14,10 +14,21 @@ import msgspec
 from etltui.client.launch import reach
 from etltui.model import wire
 from etltui.model.errors import EtlError
-from etltui.model.requests import Edit, ListVariables, Request, SetLastcounter, StartRun, Subscribe
+from etltui.model.requests import (
+    Edit,
+    ListFiles,
+    ListVariables,
+    Request,
+    RetryFiles,
+    SetLastcounter,
+    SkipFiles,
+    StartRun,
+    Subscribe,
+)
 from etltui.model.workspace import Workspace
 
 T = TypeVar("T")
+_WithVariables = StartRun | SetLastcounter | ListFiles | SkipFiles | RetryFiles
 
 _INCOMING = msgspec.json.Decoder(wire.Reply | wire.Event)
 
@@ -75,13 +86,13 @@ class Client:
             raise EtlError("This console is read-only", usage=True)
         future: Future[T] = Future()
         future.set_running_or_notify_cancel()
-        if isinstance(request, StartRun | SetLastcounter):
+        if isinstance(request, _WithVariables):
             self._send_with_variables(request, future)
         else:
             self._send(request, future)
         return future
 
-    def _send_with_variables(self, request: StartRun | SetLastcounter, future: Future[Any]) -> None:
+    def _send_with_variables(self, request: _WithVariables, future: Future[Any]) -> None:
         """Of this environment, the engine gets only what the task names, and only for this request."""
 
         def send(names: Future[list[str]]) -> None:

@@ -13,14 +13,22 @@ from etltui.engine import yaml_text
 from etltui.model import secrets
 from etltui.model.errors import EtlError, Problem
 from etltui.model.form import Entry, Setting
+from etltui.model.mover import From, To
+from etltui.model.mover_rules import end_keys
 from etltui.model.source_rules import source_keys
 from etltui.model.task import Task, TaskFile
 from etltui.model.task_help import HELP
 from etltui.model.task_rules import load_keys, read_task, top_keys
 from etltui.model.workspace import Workspace
 
-_SQL = {"transform", "source.warehouse", "source.query", "source.where"}
-_DEFAULTS = {"retry_delay": "1s", "source.max_rejects": "10%", "source.chunk_size": "512MB", "source.settle": "0s"}
+_SQL = {"transform", "source.warehouse", "source.query", "source.where", "from.warehouse"}
+_DEFAULTS = {
+    "retry_delay": "1s",
+    "source.max_rejects": "10%",
+    "source.chunk_size": "512MB",
+    "source.settle": "0s",
+    "from.settle": "0s",
+}
 
 
 def _choices(kind: Any) -> list[Any]:
@@ -43,6 +51,8 @@ def _applies(path: list[str], data: dict[str, Any]) -> set[str] | None:
     """The keys that make sense in this part of the file, given what it says. None for all."""
     if not path:
         return top_keys(data)
+    if path in (["from"], ["to"]):
+        return end_keys(path[0], data)
     return {"source": source_keys, "load": load_keys}.get(_topic(path), lambda data: None)(data)
 
 
@@ -52,7 +62,8 @@ def settings(
     path = path or []
     fields = msgspec.structs.fields(kind)
     # A struct may be written as just its first field.
-    data = data if isinstance(data, dict) else {fields[0].name: data} if data and path else {}
+    if not isinstance(data, dict):
+        data = {kind.key_for(str(data)) if hasattr(kind, "key_for") else fields[0].name: data} if data and path else {}
     relevant = None if everything else _applies(path, data)
     for field in fields:
         here, value = [*path, field.encode_name], data.get(field.encode_name) or None
@@ -100,7 +111,7 @@ def _shown(value: Any) -> str | None:
 def _parsed(entry: Entry, shape: str) -> Any:
     """Brackets and braces are YAML where the setting can be a list or a mapping. Anything else is text."""
     text, topic = entry.value or "", _topic(entry.path)
-    may_be_mapping = topic == "source.after" or topic.startswith("source.columns.")
+    may_be_mapping = topic in ("source.after", "from.after") or topic.startswith("source.columns.")
     if (shape == "list" and text.startswith("[")) or (may_be_mapping and text.startswith("{")):
         try:
             return yaml_text.meaning(text)
@@ -134,7 +145,10 @@ def _spelled_out(text: str, data: Any, path: list[str]) -> str:
     """`lastcounter: updated_at` must become `{column: updated_at}` before it can take another key."""
     for key in path[:-1]:
         data = data.get(key) if isinstance(data, dict) else None
-    return yaml_text.edit(text, path[:-1], {"column": data}) if data and isinstance(data, str) else text
+    if not data or not isinstance(data, str):
+        return text
+    key = {"from": From.key_for(data), "to": To.key_for(data)}.get(path[0], "column")
+    return yaml_text.edit(text, path[:-1], {key: data})
 
 
 def read_draft(workspace: Workspace, name: str, text: str) -> Task | Problem:

@@ -81,16 +81,19 @@ class DeleteTask(Edit, frozen=True):
 
 class ListFiles(Listing[SourceFile], frozen=True):
     task: str
+    variables: dict[str, str] = {}
 
 
 class SkipFiles(Edit, frozen=True):
     task: str
     glob: str
+    variables: dict[str, str] = {}
 
 
 class RetryFiles(Edit, frozen=True):
     task: str
     glob: str
+    variables: dict[str, str] = {}
 
 
 class ListLastcounters(Request[list[Lastcounter]], frozen=True):

@@ -132,6 +132,8 @@ class TaskDetail(msgspec.Struct, frozen=True):
     next_steps: list[str | None] = []
     entity_type: str | None = None
     lookup_fields: list[str] = []
+    # Where a mover delivers.
+    to: str = ""
 
     def facts(self) -> dict[str, object]:
         """By label; a false value is not worth showing."""
@@ -141,7 +143,8 @@ class TaskDetail(msgspec.Struct, frozen=True):
             "Error": task.error,
             "Mode": task.mode,
             "Steps": " > ".join(task.steps),
-            "Source": self.source,
+            "From" if self.to else "Source": self.source,
+            "To": self.to,
             "Load": self.pattern and f"{self.pattern} into {self.target}",
             "Catalog": self.catalog
             and self.catalog + f", shared with {', '.join(self.shares_with)}" * bool(self.shares_with),

@@ -106,17 +106,20 @@ class _Reader:
             self.fail(node, f"{path} is {found}, but must be {error}")
 
     def _struct(self, node: yaml.Node, kind: type[msgspec.Struct], path: str) -> msgspec.Struct:
-        fields = {field.name: field for field in _fields(kind)}
+        fields = {field.encode_name: field for field in _fields(kind)}
         first = next(iter(fields.values()))
         if isinstance(node, yaml.ScalarNode) and first.required:
             return kind(self.convert(node, first.type, path))
+        if isinstance(node, yaml.ScalarNode) and hasattr(kind, "key_for"):
+            key = kind.key_for(node.value)
+            return kind(**{key: self.convert(node, fields[key].type, path)})
         values = {}
         for key, at, key_node, value in self._entries(node, path):
             if key not in fields:
                 self.fail(key_node, f"unknown key '{at}'", _home(key, fields, path) or suggest(key, fields))
             left_blank = isinstance(value, yaml.ScalarNode) and not value.style and value.value in ("", "~", "null")
             if not left_blank:
-                values[key] = self.convert(value, fields[key].type, at)
+                values[fields[key].name] = self.convert(value, fields[key].type, at)
         for field in fields.values():
             if field.required and field.name not in values:
                 self.fail(node, f"{path} needs the key '{field.name}'")
@@ -148,7 +151,7 @@ def _home(key: str, fields: dict[str, msgspec.structs.FieldInfo], path: str) -> 
     for field in fields.values():
         for kind in get_args(field.type):
             if key in getattr(kind, "__struct_fields__", ()):
-                return f"Indent it under '{f'{path}.' if path else ''}{field.name}'."
+                return f"Indent it under '{f'{path}.' if path else ''}{field.encode_name}'."
     return ""
 
 

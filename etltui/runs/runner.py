@@ -16,6 +16,7 @@ from etltui.model.task import Task
 from etltui.model.text import count, duration
 from etltui.runs import chain, etl, undo
 from etltui.runs.book import RunBook
+from etltui.runs.movers.run import move
 from etltui.runs.tracker import Tracker
 from etltui.warehouse import ids, records
 from etltui.warehouse.failures import explain
@@ -131,7 +132,7 @@ class Runner:
             job = Job(store, task, ids.task_id(db, task.name) or 0, tracker.run.run, started_at, options, tracker)
             if not database:
                 undo.expire(store)
-            return etl.load(job, tracker)
+            return move(job, tracker) if task.config.kind == "mover" else etl.load(job, tracker)
 
     def _end(self, tracker: Tracker, remarks: list[str], *, stopped: bool) -> None:
         tracker.step("run")

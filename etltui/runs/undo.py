@@ -10,6 +10,7 @@ from etltui.loads import scd2
 from etltui.model.catalog import Effect
 from etltui.model.errors import EtlError
 from etltui.model.text import count, some
+from etltui.runs.movers import undoing as movers
 from etltui.warehouse import lastcounters, records, targets
 from etltui.warehouse.changes import Proposal
 from etltui.warehouse.db import Db, now
@@ -57,6 +58,7 @@ def _since(db: Db, load: _Load) -> list[_Load]:
 def propose(db: Db, number: int) -> Proposal:
     """Undoing a chain's run undoes its steps' runs, last first."""
     run = records.get(db, number)
+    movers.refuse(run)
     loads = _loads(db, records.family(number))
     for wrong, why in (
         (run.simulated, "was a simulation, so it changed nothing"),
@@ -79,6 +81,7 @@ def propose(db: Db, number: int) -> Proposal:
         # Later runs found their rows already there. Those rows now go, so their files must be read again.
         rewound += [later for later in [*since, load] if later not in rewound]
     effect = _effect(db, f"Undo run {number} of {run.task}", loads, rewound)
+    effect.notes.extend(movers.notes(db, number))
 
     def apply(journal: Journal) -> None:
         for load in rewound:
