@@ -63,7 +63,9 @@ def _after(shell: Shell, run: Run) -> None:
         output.say()
         output.say("This was a simulation, so nothing was changed.")
         if shell.call(r.ShowTask(run.task)).task.mode == "simulation":
-            output.say(f"To load for real: etltui task mode {run.task} production")
+            output.say(
+                f"To {'run it' if run.kind == 'mover' else 'load'} for real: etltui task mode {run.task} production"
+            )
     if run.rows.rejected:
         output.say(f"See the rejected rows with: etltui rejects {run.run}")
 

@@ -54,11 +54,16 @@ def name_order(path: str) -> tuple[list[str], str]:
     return [part.zfill(30) if n % 2 else part for n, part in enumerate(re.split("([0-9]+)", path))], path
 
 
+def own_paths(workspace: Workspace) -> list[Path]:
+    """The files and folders that make the workspace, as opposed to its user's data."""
+    names = (workspace.warehouse.name, f"{workspace.warehouse.name}.wal", ".env", SETTINGS_FILE)
+    return [*(workspace.root / name for name in names), workspace.lock, workspace.private, workspace.tasks]
+
+
 def find_files(workspace: Workspace, source: Source) -> list[File]:
     """In name order. The workspace's own files never match: opening the warehouse as a file would unlock it."""
     own = set()
-    beside = [workspace.root / name for name in (".env", SETTINGS_FILE)]
-    for own_path in (workspace.warehouse, Path(f"{workspace.warehouse}.wal"), workspace.lock, *beside):
+    for own_path in own_paths(workspace):
         with suppress(FileNotFoundError):
             own.add(os.stat(own_path)[stat.ST_INO : stat.ST_DEV + 1])
     private = tuple(os.path.realpath(folder) + "/" for folder in (workspace.private, workspace.tasks))

@@ -37,9 +37,7 @@ def test_parquet_keeps_every_digit(site):
 
 
 def test_csv_is_as_safe_for_a_spreadsheet_as_the_sql_commands(site):
-    texts = (
-        "['=1+1', ' @x', chr(9) || '-2', chr(160) || '+3', 'a' || chr(27) || chr(8238), 'x,\"y' || chr(10), '', NULL]"
-    )
+    texts = "['=1+1', ' @x', chr(9) || '-2', chr(160) || '+3', chr(27) || chr(8238), 'x,\"y' || chr(10), '', NULL]"
     query = f"SELECT unnest({texts}) AS \"=head\", -1.50 AS price, -2 AS n, ['=a'] AS list, DATE '2026-01-02' AS day"
     mover(site, query, "x.csv.gz")
     ok(site.run("move"))

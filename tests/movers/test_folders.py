@@ -51,7 +51,7 @@ def test_in_a_chain_a_file_is_delivered_once_though_its_reader_takes_it_and_undo
     assert site.value("SELECT count(*) FROM numbers") == 3
     with pytest.raises(EtlError, match="cannot be taken back"):
         site.call(r.UndoRun(chain.steps[0].run))
-    assert f"move (run {chain.steps[0].run}) is a mover" in site.cli("undo", "run", chain.run, "--yes").stdout
+    assert f"move (run {chain.steps[0].run}) is a mover" in site.call(r.UndoRun(chain.run)).notes[-1]
 
 
 def test_only_its_own_earlier_copy_is_replaced_and_one_bad_file_holds_up_no_other(site):
@@ -163,17 +163,17 @@ def test_files_wait_to_settle_and_a_missing_folder_is_named(site):
     assert site.run("move").message == "Empty directory: waiting for 1 file (drop/a.csv)"
 
 
-def test_the_commands_show_list_skip_and_retry_a_movers_files(site):
+def test_a_mover_is_shown_and_its_files_are_listed_skipped_and_retried(site):
     put(site.root / "drop", TWO)
     mover(site, "drop/*.csv", "inbox")
-    site.cli("files", "skip", "move", "b.csv", "--yes")
+    site.call(r.SkipFiles("move", "b.csv"))
     assert site.run("move").message == "2 files found: 1 delivered, 1 skipped"
     assert [(f.file, f.state) for f in site.call(r.ListFiles("move")).items] == [
         ("drop/a.csv", "delivered"),
         ("drop/b.csv", "skipped"),
     ]
     shutil.rmtree(site.root / "inbox")
-    assert "move delivers drop/a.csv, drop/b.csv again" in site.cli("files", "retry", "move", "*", "--yes").stdout
+    assert site.call(r.RetryFiles("move", "*")).summary == "move delivers drop/a.csv, drop/b.csv again"
     ok(site.run("move"))
     assert held(site.root / "inbox") == TWO
     facts = site.call(r.ShowTask("move")).facts()

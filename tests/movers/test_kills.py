@@ -10,6 +10,8 @@ import pytest
 from tests.crash_engine import Engines, run
 from tests.movers.moving import held, mover, ok, put
 
+# Those before it belong to the recording of any run.
+FIRST = 4
 FILES = {"a.csv": "1" * 1000, "b.csv": "2" * 1000}
 
 
@@ -24,11 +26,11 @@ def kills(engines, site, prepare):
     prepare(0)
     with engines.start(site.root) as client:
         ok(run(client, "move"))
-    for boundary in itertools.count(1):
+    for boundary in itertools.count(FIRST):
         prepare(boundary)
         with engines.start(site.root, die_at=boundary) as client:
             if ended := run(client, "move"):
-                assert ok(ended) and boundary > 4
+                assert ok(ended) and boundary > FIRST + 2
                 return
         yield boundary
 

@@ -10,9 +10,9 @@ from pathlib import Path
 
 from etltui.model.errors import EtlError
 from etltui.model.task import Source
-from etltui.model.workspace import SETTINGS_FILE, Workspace
-from etltui.runs.movers.place import Blocks
-from etltui.sources.discover import File, find_files
+from etltui.model.workspace import Workspace
+from etltui.runs.movers.place import Blocks, Status
+from etltui.sources.discover import File, find_files, own_paths
 
 _BLOCK = 2**20
 # Syncing cannot be interrupted, so it is done in pieces that a stop can wait for.
@@ -25,9 +25,7 @@ class Disk:
     def __init__(self, workspace: Workspace, check: Callable[[], None]) -> None:
         self._workspace = workspace
         self._check = check
-        names = (workspace.warehouse.name, f"{workspace.warehouse.name}.wal", ".env", SETTINGS_FILE)
-        own = [*(workspace.root / name for name in names), workspace.lock, workspace.private, workspace.tasks]
-        self._own = [os.path.realpath(path) for path in own]
+        self._own = [os.path.realpath(path) for path in own_paths(workspace)]
 
     def path(self, written: str) -> str:
         return os.path.normpath(self._workspace.root / os.path.expanduser(written))
@@ -35,13 +33,14 @@ class Disk:
     def shown(self, path: str) -> str:
         return "." if path == str(self._workspace.root) else self._workspace.shown(path)
 
-    def matches(self, pattern: str) -> list[str]:
-        return [file.path for file in find_files(self._workspace, Source(files=[pattern]))]
+    def matches(self, pattern: str) -> dict[str, Status]:
+        files = find_files(self._workspace, Source(files=[pattern]))
+        return {file.path: status for file in files if (status := self.status(file.path))}
 
     def is_folder(self, path: str) -> bool:
         return os.path.isdir(path)
 
-    def status(self, path: str) -> tuple[tuple[int, int, int], int] | None:
+    def status(self, path: str) -> Status | None:
         try:
             found = os.stat(path, follow_symlinks=os.path.exists(path))
         except (FileNotFoundError, NotADirectoryError):

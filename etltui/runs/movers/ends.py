@@ -72,12 +72,9 @@ class Origin:
                 raise EtlError(f"{key} names the folder that the files come from", "Name another.", usage=True)
             inner = [outlet for outlet in outlets.values() if outlet and _within(outlet, start)]
             whole = pattern == start or posixpath.basename(pattern) == "**"
-            for path in place.matches(place.path(f"{pattern}/*") if whole else pattern):
-                if any(_within(path, outlet) for outlet in inner) or self._is_done(path):
-                    continue
-                if status := place.status(path):
-                    below = posixpath.relpath(path, start)
-                    found.setdefault(path, Found(path, place.shown(path), status[0], below, status[1]))
+            for path, (stamp, mode) in place.matches(place.path(f"{pattern}/*") if whole else pattern).items():
+                if not (any(_within(path, outlet) for outlet in inner) or self._is_done(path)):
+                    found.setdefault(path, Found(path, place.shown(path), stamp, posixpath.relpath(path, start), mode))
         return [found[path] for path in sorted(found, key=name_order)]
 
     def _is_done(self, path: str) -> bool:

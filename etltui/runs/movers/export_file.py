@@ -34,7 +34,7 @@ def export_file(job: Job, ends: Ends, query: str) -> tuple[Rows, str]:
         with blame(job.task, "from.warehouse"):
             rows = job.db.run(_copy_statement(query, job.db.columns(query), path, ending))
         job.report.step("publish")
-        job.report.span(0.8, 1)
+        job.report.span(0.8, 0.8)
         try:
             there = occupant(to, to.path)
             if there and not to.overwrite and there not in {part.digest for part in earlier}:

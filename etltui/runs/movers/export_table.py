@@ -32,6 +32,7 @@ def export_table(job: Job, ends: Ends, query: str) -> tuple[Rows, str]:
         columns = {name: storable(kind) for name, kind in db.columns(query).items()}
         cells = [f"CAST({ident(name)} AS {kind}) AS c{n}" for n, (name, kind) in enumerate(columns.items())]
         size = db.temp("_export", f"SELECT {', '.join(cells)} FROM {query}")
+    job.report.span(0.2, 0.2)
     job.report.step("publish")
     with blame(job.task, "to"):
         url = to.url or ""
@@ -137,7 +138,7 @@ class _Table:
             ) GROUP BY upto // {_STATEMENT_BYTES} ORDER BY low
         """)
         for low, high in windows:
-            self.job.report.span(*[0.3 + 0.5 * low / size] * 2)
+            self.job.report.span(*[0.2 + 0.6 * low / size] * 2)
             tuples = f"string_agg('(' || concat_ws(',', {values}) || ')', ',' ORDER BY rowid)"
             rows = self.job.db.value(f"SELECT {tuples} FROM _export WHERE rowid BETWEEN {low} AND {high}")
             self.remote.change(f"INSERT INTO {into} ({names}) VALUES {rows}")

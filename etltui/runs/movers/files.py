@@ -1,17 +1,16 @@
 """A run of a mover of files: finishes what a crash left, finds what is new, and hands that to the courier."""
 
-import time
 from collections.abc import Iterator
+from contextlib import suppress
 
-from etltui.model.errors import EtlError
-from etltui.model.text import count, duration, some
+from etltui.model.text import count, some
 from etltui.runs.movers.courier import Courier
 from etltui.runs.movers.deliveries import Deliveries
 from etltui.runs.movers.drafts import Drafts, occupant
 from etltui.runs.movers.ends import Destination, Ends
-from etltui.runs.movers.place import Found, digest
+from etltui.runs.movers.place import Found
+from etltui.runs.movers.sorting import Sorting
 from etltui.runs.tracker import Tracker
-from etltui.sources.ledger import Part
 from etltui.warehouse.job import Job
 
 # Files are noted in the ledger a batch at a time, and a crash costs at most one batch's copying.
@@ -27,10 +26,15 @@ def move_files(job: Job, tracker: Tracker, ends: Ends) -> list[str]:
     files = origin.files(to)
     _recover(job, to, owed=origin.rule.after != "keep")
     courier = Courier(job, tracker, origin, to, Deliveries(job, str(to)))
-    pending, owed, waiting = _sort(job, courier, files)
+    sorting = Sorting(job, courier, files)
+    pending, owed, waiting = sorting.pending, sorting.owed, sorting.waiting
     tracker.step("publish")
     courier.clear_away(owed)
-    if not job.store.simulated:
+    if job.store.simulated:
+        # A server that the real run could not reach fails the simulation too.
+        with suppress(OSError):
+            to.place.status(to.path)
+    else:
         courier.drafts.sweep(to.path)
         if origin.place.server or not courier.keeps:
             tracker.sleep(max([0, *map(origin.place.doubt, pending)]))
@@ -75,51 +79,6 @@ def _recover(job: Job, to: Destination, *, owed: bool) -> None:
             f"An earlier run was cut short as it delivered {some([part.path for part in taken])}, and someone has "
             f"since taken that away. The source stays; to send it again: etltui files retry {job.task.name} FILE"
         )
-
-
-def _sort(
-    job: Job, courier: Courier, files: list[Found]
-) -> tuple[list[Found], list[tuple[Found, Part | None]], list[str]]:
-    """The files to deliver, the delivered ones that `after` is still owed to, and those that must wait."""
-    ledger, origin = courier.ledger, courier.origin
-    pending, owed, waiting, touched = [], list[tuple[Found, Part | None]](), [], []
-    # Owed, and no longer as they were delivered: cleared away just before a crash, or rewritten.
-    stamps = {file.shown: file.stamp for file in files}
-    ledger.cleared(part for part in ledger.parts if part.move_to and not part.moved and part.path not in stamps)
-    for file in files:
-        with courier.trying(file, "it cannot be read"):
-            if not file.shown.isprintable():
-                raise EtlError("its name holds a control character, or is not UTF-8", "Rename it.")
-            part = ledger.latest(file)
-            if part and part.move_to and not courier.keeps:
-                # With another stamp it may be a new file of the same content, come after the old was cleared away.
-                known = part.stamp == file.stamp
-                owed += [(file, part)] * known
-            else:
-                known = bool(part and part.outcome != "retry" and _stands(courier, part, file))
-                touched += [(part, file)] if part and known and part.stamp != file.stamp else []
-            if part and known:
-                outcome = "skipped" if part.outcome == "skipped" else "delivered before"
-                courier.tally[outcome] += 1
-                job.report.log(10, f"{file.shown} was {outcome}")
-            elif origin.rule.settle and time.time() - min(file.stamp[1:]) / 1e9 < origin.rule.settle:
-                courier.tally["waiting"] += 1
-                waiting.append(file.shown)
-                job.report.log(
-                    5, f"{file.shown} is not ready: it has not been still for {duration(origin.rule.settle)}"
-                )
-            else:
-                pending.append(file)
-    if touched:
-        with job.store.writing():
-            ledger.restamp(list(touched))
-    return pending, owed, waiting
-
-
-def _stands(courier: Courier, part: Part, file: Found) -> bool:
-    return part.stamp == file.stamp or (
-        part.size == file.size and part.digest == digest(courier.origin.place, file.path)
-    )
 
 
 def _deliver(courier: Courier, files: list[Found]) -> None:

@@ -10,6 +10,8 @@ from etltui.model.errors import EtlError
 from etltui.sources.discover import File
 
 Blocks = Generator[bytes, None, None]
+# A file's stamp, as in `File`, and its mode.
+Status = tuple[tuple[int, int, int], int]
 
 
 class Unreachable(EtlError):
@@ -32,13 +34,13 @@ class Place(Protocol):
 
     def shown(self, path: str) -> str: ...
 
-    def matches(self, pattern: str) -> list[str]:
+    def matches(self, pattern: str) -> dict[str, Status]:
         """The regular files that an absolute glob names."""
 
     def is_folder(self, path: str) -> bool: ...
 
-    def status(self, path: str) -> tuple[tuple[int, int, int], int] | None:
-        """A file's stamp and mode, or None if nothing has this name."""
+    def status(self, path: str) -> Status | None:
+        """None if nothing has this name."""
 
     def doubt(self, file: File) -> float:
         """How many seconds from now its stamp must stand, to show that nobody is writing it."""

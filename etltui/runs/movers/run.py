@@ -21,10 +21,11 @@ from etltui.warehouse.store import Store
 def move(job: Job, tracker: Tracker) -> list[str]:
     """Reports through the tracker. Gives remarks for the run's message that are no warnings."""
     origin, to = ends_of(job.task)
+    # Movers say how far they are themselves, but for the time of a query.
+    tracker.span(0, 0.5 if origin.warehouse else 0)
     tracker.step("source")
     with Ends(job.task, job.workspace, job.options.variables, job.db.check) as ends:
         if not origin.warehouse:
-            tracker.span(0, 0)
             return move_files(job, tracker, ends)
         rows, place = (export_table if to.table else export_file)(job, ends, _query(job.store, job.task))
     tracker.update(rows=rows, source_rows=rows.read)

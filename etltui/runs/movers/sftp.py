@@ -13,7 +13,7 @@ import asyncssh
 
 from etltui.model.errors import EtlError
 from etltui.model.mover import Address
-from etltui.runs.movers.place import Blocks
+from etltui.runs.movers.place import Blocks, Status
 from etltui.runs.movers.ssh import Ssh
 from etltui.sources.discover import File
 
@@ -32,6 +32,8 @@ class Sftp:
         self._call = ssh.call
         self._check = check
         self._folders = {"/", ".", ""}
+        # What listings told of regular files, which spares a round trip for each.
+        self._listed: dict[str, Status] = {}
 
     def path(self, written: str) -> str:
         """What is relative stays so: the server starts it at the login's folder."""
@@ -40,12 +42,13 @@ class Sftp:
     def shown(self, path: str) -> str:
         return self.server + (path if path.startswith("/") else "/~" if path == "." else f"/~/{path}")
 
-    def matches(self, pattern: str) -> list[str]:
+    def matches(self, pattern: str) -> dict[str, Status]:
         """By the rules of this machine's globs: hidden names only on request, and ** for any depth."""
         paths = ["/" if pattern.startswith("/") else ""]
         for part in pattern.strip("/").split("/"):
             paths = [path for folder in paths for path in self._step(folder, part)]
-        return [path for path in paths if (status := self.status(path)) and stat.S_ISREG(status[1])]
+        found = {path: self._listed.get(path) or self.status(path) for path in paths}
+        return {path: status for path, status in found.items() if status and stat.S_ISREG(status[1])}
 
     def _step(self, folder: str, part: str, depth: int = 0) -> list[str]:
         if glob.escape(part) == part:
@@ -58,6 +61,8 @@ class Sftp:
             raise EtlError(f"the folder cannot be read: {error.strerror}", file=self.shown(folder)) from None
         names = [name for name in entries if part.startswith(".") or not name.startswith(".")]
         if part != "**":
+            files = [name for name in names if entries[name].type == asyncssh.FILEXFER_TYPE_REGULAR]
+            self._listed |= {posixpath.join(folder, name): _status(entries[name]) for name in files}
             names = [part] if part in entries else [name for name in names if fnmatch.fnmatchcase(name, part)]
             return [posixpath.join(folder, name) for name in names]
         if depth > _MAX_DEPTH:
@@ -75,14 +80,14 @@ class Sftp:
     def is_folder(self, path: str) -> bool:
         return bool((status := self.status(path)) and stat.S_ISDIR(status[1]))
 
-    def status(self, path: str) -> tuple[tuple[int, int, int], int] | None:
+    def status(self, path: str) -> Status | None:
         try:
-            found = self._call(lambda sftp: sftp.stat(path))
+            return _status(self._call(lambda sftp: sftp.stat(path)))
         except FileNotFoundError:
             return None
-        # SFTP has no ctime.
-        mtime = (found.mtime or 0) * 10**9
-        return (found.size or 0, mtime, mtime), found.permissions or stat.S_IFREG | 0o644
+        except OSError as error:
+            error.filename = self.shown(path)
+            raise
 
     def doubt(self, file: File) -> float:
         """Times come in whole seconds, so a write shows for certain only if it falls in a later one."""
@@ -153,6 +158,12 @@ class Sftp:
                     await sftp.remove(path)
 
         self._ssh.briefly(remove)
+
+
+def _status(found: asyncssh.SFTPAttrs) -> Status:
+    """SFTP has no ctime."""
+    mtime = (found.mtime or 0) * 10**9
+    return (found.size or 0, mtime, mtime), found.permissions or stat.S_IFREG | 0o644
 
 
 @contextmanager
