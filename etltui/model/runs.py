@@ -180,6 +180,8 @@ class SourceFile(msgspec.Struct, frozen=True):
     size: int
     rows: int | None
     run: int | None
+    # Why the task's latest run failed on this file, if the file is unchanged since.
+    problem: str | None = None
 
 
 class Lastcounter(msgspec.Struct, frozen=True):
