@@ -2,6 +2,7 @@
 
 import argparse
 import asyncio
+import os
 from pathlib import Path
 
 import resvg_py
@@ -19,13 +20,16 @@ TOUR = {
     "samples": "/ vcenter enter v tab",
     "pick-entity": "/ vcenter enter v a",
     "task": "/ vcenter enter enter",
-    "files": "/ assets enter enter tab tab",
+    "form": "/ vcenter enter C",
+    "files": "/ assets enter enter tab tab tab",
+    "lastcounter": "/ assets enter enter tab tab tab tab",
+    "new-task": "n inbox/storage enter",
     "lookups": "/ cmdb enter c",
     "delete-lookups": "/ cmdb enter c d",
     "delete-task": "/ cmdb enter D down enter",
     "chain": "/ nightly enter down down down down up up enter",
     "runs": "2",
-    "chain-run": "2 / nightly enter enter",
+    "chain-run": "2 / nightly enter down enter",
     "rejects": "2 / storage enter enter",
     "undo": "2 / tickets enter u",
     "catalog": "3 / ny enter",
@@ -33,6 +37,7 @@ TOUR = {
     "rename": "3 n",
     "domains": "3 tab tab",
     "reconcile": "4 down",
+    "evidence": "4 down i",
     "merge-sure": "4 A",
     "warehouse": "5",
     "rows": "5 enter",
@@ -71,6 +76,8 @@ def main() -> None:
         for name in options.only
     ]
     with demo_workspace(None) as workspace:
+        # So that the header says ~/demo, and no preferences of yours apply.
+        os.environ["HOME"] = os.environ["XDG_CONFIG_HOME"] = str(workspace.root.parent)
         for path, keys, size, theme in [
             (Path("docs/console.png"), TOUR["tasks"], "110x32", "dark")
         ] * options.readme or shots:

@@ -142,7 +142,7 @@ async def test_a_failed_chain_shows_where_it_resumes_and_resumes_there(site):
         await user.sees("step 2/2", "r Resume")
         await user.press("enter")
         await user.sees("skips: done", "resumes here")
-        await user.press("down", "enter")
+        await user.press("enter")
         while "Skip file" not in user.screen:
             await user.press("tab")
         await user.press("S", "escape", "r")
@@ -236,7 +236,7 @@ async def test_a_new_task_goes_from_a_folder_to_a_chart_with_no_yaml_typed(site)
     async with at_console(site) as user:
         await user.press("n")
         await user.enter("nowhere")
-        await user.sees("nowhere", but_not=["New task:"])
+        await user.sees("nowhere", but_not=["a glob"])
         await user.press("ctrl+u")
         await user.enter("inbox")
         await user.sees("01/04/2026", "month")

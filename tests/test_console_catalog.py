@@ -41,6 +41,15 @@ async def test_the_queue_is_cleared_with_single_keys_and_each_can_be_undone(twic
     assert len(names(twice)) == 2
 
 
+async def test_a_verdict_typed_ahead_never_falls_on_a_group_that_was_not_seen(twice):
+    async with at_console(twice) as user:
+        await user.press("4")
+        await user.sees("★ alpha")
+        user.send("m", "m", "n")
+        await user.sees("★ bravo", "did nothing", "1 of 1 group")
+    assert names(twice) == ["alpha", "bravo", "BRAVO"]
+
+
 async def test_when_another_admin_got_there_first_nothing_changes(twice):
     async with at_console(twice) as user:
         await user.press("4", "A")
@@ -100,5 +109,5 @@ async def test_deleting_imported_data_needs_the_name_typed(twice):
         await user.sees("Type agents")
         await user.press("backspace")
         await user.enter("agents")
-        await user.sees("Done: Delete the task agents")
+        await user.sees("✓ Delete the task agents")
     assert names(twice) == ["ALPHA", "BRAVO"]

@@ -131,6 +131,11 @@ async def test_the_form_shares_a_catalog_and_notices_someone_elses_edit(site):
     file = site.root / "tasks/agents.yaml"
     async with at_console(site) as user:
         await user.press("C")
+        await user.enter("/timeout")
+        await user.press("enter")
+        await user.enter("soon")
+        await user.sees("must be a duration", "Enter accepts")
+        await user.press("escape", "escape")
         await user.enter("/catalog")
         await user.sees("In use: dc")
         await user.press("enter")
@@ -141,6 +146,6 @@ async def test_the_form_shares_a_catalog_and_notices_someone_elses_edit(site):
         await user.press("S")
         await user.sees("Someone else has changed this task")
         await user.press("y")
-        await user.sees("Done: Set entity.catalog", "Theirs")
+        await user.sees("✓ Set entity.catalog", "Theirs")
     assert "catalog: dc" in file.read_text() and "group: Theirs" in file.read_text()
     assert "share a catalog" in " ".join(site.call(r.ListDuplicates()).items[0].reasons)

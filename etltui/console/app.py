@@ -25,7 +25,7 @@ from etltui.model.requests import ListDuplicates
 from etltui.model.workspace import Workspace
 
 # A key waits this long for the one before it to take effect, so that typing ahead on a slow link does what it says.
-_TYPE_AHEAD = 0.5
+_TYPE_AHEAD = 1.0
 
 
 def _at_top(console: "Console") -> str | None:
@@ -106,6 +106,8 @@ class Console(Host, inherit_bindings=False):
         while section == self.section and len(self.stack) > 1 and not self.stack[-1].unsaved():
             await self.close_page()
         for page in self.stack[-1:]:
+            if section == self.section and len(self.stack) == 1:
+                await page.rewind()
             page.display = False
         self.section = section
         await self._show_top() if self.stack else await self.open(SECTIONS[section][1]())
@@ -194,6 +196,7 @@ class Console(Host, inherit_bindings=False):
         """Keys are taken here, in order, and not as they bubble back from the widgets."""
         if isinstance(event, events.Key) and not event.is_forwarded:
             key = event.character if event.is_printable and event.character and event.key != "space" else event.key
+            self.key_time = event.time
             await self.press(key, event.character)
         elif isinstance(event, events.Paste) and not self.asking:
             for pane in self.stack[-1].panes()[:1]:
@@ -281,7 +284,7 @@ class Console(Host, inherit_bindings=False):
     async def pick_theme(self) -> None:
         """Choose the colours. The choice is yours, in every workspace."""
         names = themes.theme_files(preferences.folder())
-        name = await self.choose("Theme", [(name, name, "in use" * (name == self.theme)) for name in names])
+        name = await self.choose("Theme", [(name, name, "in use" * (name == self.theme)) for name in names], self.theme)
         self.use_theme(name)
         self.refresh_css()
         try:

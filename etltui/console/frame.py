@@ -21,10 +21,9 @@ def header(root: Path, labels: list[str], current: int, state: Ink, width: int) 
     room = width - width_of(tabs) - 1
     home = f"~/{root.relative_to(Path.home())}" if Path.home() in root.parents else str(root)
     if state.text:
-        right = [state]
-    else:
-        choices = [[Ink("etltui ", "title"), Ink(place, "muted")] for place in (home, root.name)]
-        right = next((line for line in map(inks, choices) if width_of(line) < room), [Ink(root.name, "muted")])
+        return [*fit(tabs, width - len(state.text) - 1), state]
+    choices = [[Ink("etltui ", "title"), Ink(place, "muted")] for place in (home, root.name)]
+    right = next((line for line in map(inks, choices) if width_of(line) < room), [Ink(root.name, "muted")])
     return [*tabs, *fit(inks(right), room, right=True)]
 
 

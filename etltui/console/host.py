@@ -41,6 +41,8 @@ class Host(App[None]):
         self.inks: dict[str, Style] = {}
         self.message = Ink("")
         self.question: Dialog[Any] | None = None
+        # When the latest key was pressed, which may be well before its turn came.
+        self.key_time = 0.0
         self.jobs: set[asyncio.Task[None]] = set()
 
     @property
@@ -135,7 +137,7 @@ class Host(App[None]):
             request = msgspec.structs.replace(request, token=preview.token)
         done = await self.call(request)
         notes = " ".join(done.notes) if not confirm and not request.token else ""
-        self.say(f"{'Done: ' * bool(done.change)}{done.summary}. {notes}", "ok")
+        self.say(f"{'✓ ' * bool(done.change)}{done.summary}. {notes}", "ok")
         return done
 
     async def save(self, name: str, text: str) -> None:

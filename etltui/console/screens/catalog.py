@@ -34,6 +34,7 @@ class EntitiesPane(EntityActions, MarkablePane[Entity]):
         self.kind, self.domain = kind, domain
         self.chart = Chart()
         self.chart.empty_text = "No samples to chart"
+        self.chart.display = False
         self._charted = ""
         if kind:
             what = kind.replace("_", " ")
@@ -73,7 +74,8 @@ class EntitiesPane(EntityActions, MarkablePane[Entity]):
             return
         series = (await self.host.call(r.ShowEntity(item.id))).series if item else []
         await plot(self.host, self.chart, [(s.label, item.id, s) for s in series[:1] if item])
-        self.chart.display = bool(item)
+        # Once it has had something to show it stays, so that the list does not jump.
+        self.chart.display = bool(item) and (self.chart.display or bool(series))
         self._charted = f"{item.name} · {series[0].label}" if item and series else ""
 
     @action("enter", "Open", nothing_chosen)
@@ -84,7 +86,7 @@ class EntitiesPane(EntityActions, MarkablePane[Entity]):
 
 class DomainsPane(EntityActions, ListPane[DomainNode]):
     topics = ("catalog",)
-    columns = (Column("Id", right=True), Column("Domain", flex=True), Column("Members", right=True))
+    columns = (Column("Id", right=True), Column("Domain", flex=True), Column("Directly inside", right=True))
     noun = "domain"
     empty_text = (
         "No domains yet. In the list of systems, v moves one into a new domain; a task with the hierarchy pattern "

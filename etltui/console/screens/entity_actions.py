@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import cast
 
+import msgspec
+
 from etltui.console.actions import action
 from etltui.console.host import Cancelled, Host
 from etltui.console.widgets.canvas import Cell, Ink
@@ -45,15 +47,22 @@ async def pick_entity(host: Host, heading: str, kind: str | None, search: str = 
     )
 
 
-async def offer_sharing(host: Host, offers: list[Share]) -> None:
+async def offer_sharing(host: Host, offers: list[Share]) -> set[Share]:
+    """Gives those that are settled."""
+    settled = set()
     for offer in offers:
-        note = "Then each finds the other's entities, and no more such duplicates arise. It can be undone."
-        question = Effect(f"Merged. Should {offer.task} share a catalog with {offer.other}?", notes=[note])
-        try:
-            await host.ask(Confirm(question, "Share", "Not now"))
-        except Cancelled:
-            return
-        await host.edit(r.ShareCatalog(offer.task, offer.other))
+        request = r.ShareCatalog(offer.task, offer.other)
+        # An earlier answer may have put these two together already.
+        if (await host.call(msgspec.structs.replace(request, preview=True))).token:
+            note = "Then each finds the other's entities, and no more such duplicates arise. It can be undone."
+            question = Effect(f"Should {offer.task} share a catalog with {offer.other}?", notes=[note])
+            try:
+                await host.ask(Confirm(question, "Share", "Not now"))
+            except Cancelled:
+                continue
+            await host.edit(request)
+        settled.add(offer)
+    return settled
 
 
 def no_entity(owner: "EntityActions") -> str | None:

@@ -4,11 +4,9 @@ together.
 
 from collections.abc import Hashable, Sequence
 
-from textual.app import ComposeResult
-
 from etltui.console import editor
 from etltui.console.actions import action
-from etltui.console.widgets.canvas import Canvas, Cell, Ink, Line, wrap
+from etltui.console.widgets.canvas import Cell, Ink
 from etltui.console.widgets.dialogs import Confirm, Prompt
 from etltui.console.widgets.grid import Column
 from etltui.console.widgets.pane import ListPane, nothing_chosen
@@ -32,6 +30,7 @@ class FormPane(ListPane[Setting]):
         Column("Meaning", flex=True, optional=True, least=60),
     )
     noun = "setting"
+    detail_lines = 3
 
     def __init__(self, task: str) -> None:
         super().__init__()
@@ -40,10 +39,6 @@ class FormPane(ListPane[Setting]):
         self.form = Form([], "", None)
         # The file as it was when the first edit was made.
         self._version = ""
-
-    def compose(self) -> ComposeResult:
-        yield from super().compose()
-        yield Canvas(self._paint_help)
 
     async def fetch(self, window: Window) -> Page[Setting]:
         self.form = await self.host.call(GetForm(self.task_name, self.entries))
@@ -69,25 +64,25 @@ class FormPane(ListPane[Setting]):
 
     def remark(self) -> Cell:
         if self._version != self.form.version:
-            return Ink("Someone else has changed the file: your edits are shown on top of theirs", "error")
+            return Ink("Someone else has changed the file meanwhile", "error")
         return Ink(
             f"{count(len({tuple(e.path) for e in self.entries}), 'edit')} not saved: S saves" * bool(self.entries),
             "warning",
         )
 
-    def _paint_help(self, width: int) -> list[Line]:
-        item, problem = self.grid.item, self.form.problem
-        lines = [[Ink(f" {line}", "muted")] for line in wrap(item.help if item else "", width - 2)[:2]]
-        if problem:
-            lines[1:] = [[Ink(f" {line}", "error")] for line in wrap(f"{problem.what}. {problem.fix}", width - 2)[:3]]
-        return lines + [[]] * (2 - len(lines))
+    def detail(self, item: Setting) -> list[tuple[str, str | Ink]]:
+        problem = self.form.problem
+        return [("Wrong", Ink(str(problem), "error"))] if problem else [("Means", Ink(item.help, "muted"))]
 
-    async def _enter(self, path: list[str], value: str | None) -> None:
-        """An edit that cannot be laid over the file is refused now, and not when saving."""
+    async def _enter(self, path: list[str], value: str | None) -> str | None:
+        """Gives what is wrong with the value itself, and then does not take it. Other faults wait for other edits."""
         entries = [*self.entries, Entry(path, value or None)]
-        await self.host.call(GetForm(self.task_name, entries))
+        problem = (await self.host.call(GetForm(self.task_name, entries))).problem
+        if value and problem and problem.what.startswith(f"{'.'.join(path)} is "):
+            return problem.what
         self.entries = entries
         self.reload()
+        return None
 
     @action("enter", "Change", nothing_chosen, footer=1, changes=True)
     async def change_setting(self) -> None:
@@ -102,9 +97,12 @@ class FormPane(ListPane[Setting]):
         else:
             if item.shape == "map":
                 path = [*path, await host.ask(Prompt(f"The name of the new entry of {label}"))]
-            value = await host.ask(
-                Prompt(f"{'.'.join(path)}: {item.help}", (item.value or "").strip(), keep=True, blank=True)
-            )
+            heading: str | None = f"{'.'.join(path)}: {item.help}"
+            value = (item.value or "").strip()
+            while heading:
+                value = await host.ask(Prompt(heading, value, keep=True, blank=True))
+                heading = await self._enter(path, value)
+            return
         await self._enter(path, value)
 
     @action("d", "Default", nothing_chosen, lambda pane: None if pane.item.value else "It is not set", changes=True)

@@ -2,11 +2,9 @@
 
 from collections.abc import Hashable, Sequence
 
-from textual.app import ComposeResult
-
 from etltui.console.actions import action
 from etltui.console.screens import cells
-from etltui.console.widgets.canvas import Canvas, Cell, Ink, Line, wrap
+from etltui.console.widgets.canvas import Cell, Ink
 from etltui.console.widgets.grid import Column
 from etltui.console.widgets.pane import ListPane, nothing_chosen
 from etltui.model.catalog import Change
@@ -36,13 +34,10 @@ class HistoryPane(ListPane[Change]):
     topics = ("catalog",)
     columns = (Column("Change", right=True), Column("When"), Column("Who"), Column("What", flex=True), Column("Undo"))
     noun = "change"
+    detail_lines = 2
     empty_text = (
         "Nothing has been changed by hand yet. Merges, renames and other edits are listed here, each with its undo."
     )
-
-    def compose(self) -> ComposeResult:
-        yield from super().compose()
-        yield Canvas(self._paint_detail)
 
     async def fetch(self, window: Window) -> Page[Change]:
         return await self.host.call(ListChanges(window=window))
@@ -57,9 +52,8 @@ class HistoryPane(ListPane[Change]):
     def remark(self) -> Cell:
         return f"{moment(item.made_at)}, by {item.who}" if (item := self.grid.item) else ""
 
-    def _paint_detail(self, width: int) -> list[Line]:
-        lines = wrap(self.grid.item.summary, width - 2) if self.grid.item else []
-        return [[Ink(f" {line}")] for line in [*lines, "", ""][:2]]
+    def detail(self, item: Change) -> list[tuple[str, str | Ink]]:
+        return [("What", item.summary)]
 
     @action("u", "Undo", nothing_chosen, _cannot_undo, changes=True)
     async def undo_change(self) -> None:

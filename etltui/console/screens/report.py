@@ -7,7 +7,7 @@ from textual.app import ComposeResult
 from etltui.console.actions import action
 from etltui.console.screens.entity import EntityPage
 from etltui.console.screens.entity_actions import pick_entity
-from etltui.console.widgets.canvas import Canvas, Cell, Ink, Line, fit, inks, labelled, width_of
+from etltui.console.widgets.canvas import Cell, Ink, Line, fit, inks, width_of
 from etltui.console.widgets.grid import Column
 from etltui.console.widgets.pane import ListPane, Pane, nothing_chosen
 from etltui.console.widgets.scroller import Scroller
@@ -29,16 +29,15 @@ def _no_twin(pane: "FindingsPane") -> str | None:
 class FindingsPane(ListPane[Finding]):
     columns = (Column("In the source"), Column("Entity"), Column("Why", flex=True))
     noun = "entity"
+    detail_lines = 4
 
     def __init__(self, run: Run, start: Callable[[r.StartRun], Awaitable[None]]) -> None:
         super().__init__()
         self.run = run
         self._start = start
-        self.grid.empty_text = "No entity yet." if run.simulated else "This run met no entity for the first time."
-
-    def compose(self) -> ComposeResult:
-        yield from super().compose()
-        yield Canvas(self._paint_detail)
+        self.grid.empty_text = (
+            "This simulation met no entity." if run.simulated else "This run met no entity for the first time."
+        )
 
     async def fetch(self, window: Window) -> Page[Finding]:
         return await self.host.call(r.ListFindings(self.run.run, window=window))
@@ -47,9 +46,7 @@ class FindingsPane(ListPane[Finding]):
         role = "warning" if item.twin_name else "ok" if item.action == "matched" else "accent"
         return [item.name, Ink("! " * bool(item.twin_name) + item.outcome, role), item.why]
 
-    def _paint_detail(self, width: int) -> list[Line]:
-        if not (item := self.grid.item):
-            return []
+    def detail(self, item: Finding) -> list[tuple[str, str | Ink]]:
         facts: list[tuple[str, str | Ink]] = [("Why", item.reason)]
         if item.twin_name:
             share = f"h shares the catalog of {item.twin_task}; " * bool(item.twin_task)
@@ -59,8 +56,7 @@ class FindingsPane(ListPane[Finding]):
                 else "merge them on the Reconcile screen (4)"
             )
             facts += [("But", Ink(item.twin_reason or "", "warning")), ("Fix", Ink(fix, "accent"))]
-        lines = labelled(facts, width, 2)
-        return lines + [[]] * (3 - len(lines))
+        return facts
 
     @action("h", "Share", nothing_chosen, _no_fix, _no_twin, changes=True)
     async def share_with_twin(self) -> None:

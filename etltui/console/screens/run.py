@@ -2,12 +2,10 @@
 
 from collections.abc import Callable, Hashable, Sequence
 
-from textual.app import ComposeResult
-
 from etltui.console.actions import action
 from etltui.console.screens import cells
 from etltui.console.screens.report import ExamplesPane, FindingsPane
-from etltui.console.widgets.canvas import Canvas, Cell, Ink, Line, labelled
+from etltui.console.widgets.canvas import Cell, Ink, Line, labelled
 from etltui.console.widgets.dialogs import Confirm
 from etltui.console.widgets.grid import Column
 from etltui.console.widgets.log import LogPane
@@ -44,16 +42,13 @@ class RejectsPane(ListPane[Reject]):
         Column("Row", flex=True, optional=True),
     )
     noun = "reject"
+    detail_lines = 3
     empty_text = "No rows were rejected."
 
     def __init__(self, of: int | str) -> None:
         super().__init__()
         self.of = of
         self.run = of if isinstance(of, int) else None
-
-    def compose(self) -> ComposeResult:
-        yield from super().compose()
-        yield Canvas(self._paint_detail)
 
     async def fetch(self, window: Window) -> Page[Reject]:
         if isinstance(self.of, str):
@@ -68,10 +63,8 @@ class RejectsPane(ListPane[Reject]):
         item = self.grid.item
         return f"run {self.run} · {':'.join(map(str, filter(None, [item.file, item.line])))}" if item else ""
 
-    def _paint_detail(self, width: int) -> list[Line]:
-        item = self.grid.item
-        lines = labelled([("Reason", Ink(item.reason, "warning")), ("Row", item.row or "")], width, 2) if item else []
-        return lines + [[]] * (3 - len(lines)) if item else []
+    def detail(self, item: Reject) -> list[tuple[str, str | Ink]]:
+        return [("Reason", Ink(item.reason, "warning")), ("Row", item.row or "")]
 
 
 class StepsPane(ListPane[tuple[int, StepResult]]):
@@ -84,6 +77,7 @@ class StepsPane(ListPane[tuple[int, StepResult]]):
         Column("Message", flex=True),
     )
     noun = "step"
+    detail_lines = 3
 
     def __init__(self, run: int) -> None:
         super().__init__()
@@ -110,6 +104,9 @@ class StepsPane(ListPane[tuple[int, StepResult]]):
             Ink(step.message, "muted"),
         ]
 
+    def detail(self, item: tuple[int, StepResult]) -> list[tuple[str, str | Ink]]:
+        return [("Message", item[1].message)]
+
     def hear(self, event: wire.Event) -> None:
         if isinstance(event, wire.RunChanged) and self.run in (event.run.parent, event.run.run):
             self._live = event.run if event.run.parent == self.run else self._live
@@ -119,6 +116,18 @@ class StepsPane(ListPane[tuple[int, StepResult]]):
     async def open_step_run(self) -> None:
         """Open the step's own run."""
         await self.host.open(RunPage(await self.host.call(r.GetRun(self.item[1].run or 0))))
+
+
+def _most_telling(run: Run) -> str:
+    """The tab to open on."""
+    telling = {
+        "Steps": run.kind == "chain",
+        "Log": run.kind == "mover" or run.active,
+        "Entities": run.simulated and run.entities.created + run.entities.matched,
+        "Rejects": run.rows.rejected,
+        "Rows": run.simulated and run.rows.changed,
+    }
+    return next((tab for tab, worth in telling.items() if worth), "Log")
 
 
 def _active(page: "RunPage") -> str | None:
@@ -142,16 +151,14 @@ class RunPage(TabbedPage):
         if run.simulated:
             tabs["Rows"] = lambda: ExamplesPane(number)
         tabs |= {"Rejects": lambda: RejectsPane(number), "Log": lambda: LogPane(self.run)}
-        telling = {
-            "Steps": run.kind == "chain",
-            "Entities": run.simulated and (run.active or run.entities.created + run.entities.matched),
-            "Rejects": run.rows.rejected,
-            "Rows": run.simulated and run.rows.changed,
-        }
         self.run: Run = run
-        if run.kind == "mover":
-            tabs, telling = {"Log": tabs["Log"]}, {}
-        super().__init__(tabs, next((tab for tab, worth in telling.items() if worth), "Log"))
+        tabs = {"Log": tabs["Log"]} if run.kind == "mover" else tabs
+        self._opened_on = _most_telling(run)
+        super().__init__(tabs, self._opened_on)
+
+    def _ended(self) -> None:
+        """Turns to what the run has to show, unless the user has turned elsewhere."""
+        self.host.spawn(self.show_tab(_most_telling(self.run) if self.tab == self._opened_on else self.tab))
 
     async def replace_with(self, request: r.StartRun) -> None:
         host = self.host
@@ -163,14 +170,14 @@ class RunPage(TabbedPage):
         was_active = self.run.active
         self.run = await self.host.call(r.GetRun(self.run.run))
         if was_active and not self.run.active:
-            self.panes()[0].reload()
+            self._ended()
 
     def hear(self, event: wire.Event) -> None:
         if isinstance(event, wire.RunChanged) and event.run.run == self.run.run:
             self.run = event.run
             self.draw()
             if not self.run.active:
-                self.panes()[0].reload()
+                self._ended()
         super().hear(event)
 
     def badge(self, tab: str) -> str:

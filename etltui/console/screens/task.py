@@ -17,7 +17,7 @@ from etltui.console.widgets.pane import ListPane, Pane, nothing_chosen
 from etltui.model import requests as r
 from etltui.model import wire
 from etltui.model.errors import EtlError
-from etltui.model.runs import TaskDetail, TaskRow
+from etltui.model.runs import StepResult, TaskDetail, TaskRow
 from etltui.model.tables import Page, Window, page_of
 from etltui.model.text import duration
 
@@ -34,59 +34,67 @@ class NextStepsPane(TaskPane, ListPane[int]):
         Column("Message", flex=True, optional=True),
     )
     noun = "step"
+    detail_lines = 4
 
     def __init__(self, task: str) -> None:
         super().__init__(task)
-        self.detail = TaskDetail(TaskRow(task), "", "")
+        self.chain = TaskDetail(TaskRow(task), "", "")
 
     async def fetch(self, window: Window) -> Page[int]:
-        self.detail = await self.host.call(r.ShowTask(self.task_name))
-        steps = self.detail.task.steps
+        self.chain = await self.host.call(r.ShowTask(self.task_name))
+        steps = self.chain.task.steps
         return page_of(list(range(len(steps))), window, steps.__getitem__)
 
     def remark(self) -> Cell:
-        return Ink(f"It resumes {self.detail.resumes}" if self.detail.resumes else "", "warning")
+        return Ink(f"It resumes {self.chain.resumes}" if self.chain.resumes else "", "warning")
+
+    def _last_time(self, item: int) -> StepResult | None:
+        task = self.chain.task
+        steps = task.last_run.steps[item : item + 1] if task.last_run else []
+        return next((step for step in steps if step.task == task.steps[item]), None)
+
+    def _resumes_at(self, item: int) -> bool:
+        detail = self.chain
+        return not detail.next_steps[item] and (detail.resumes or "").startswith(f"at step {detail.task.steps[item]},")
 
     def cells(self, item: int) -> Sequence[Cell]:
-        task, notes = self.detail.task, self.detail.next_steps
-        if item >= len(notes):
+        detail = self.chain
+        if item >= len(detail.next_steps):
             return [""] * len(self.columns)
-        run = task.last_run
-        last = run.steps[item] if run and item < len(run.steps) and run.steps[item].task == task.steps[item] else None
-        resumes_here = (
-            self.detail.resumes and not notes[item] and self.detail.resumes.startswith(f"at step {task.steps[item]},")
-        )
-        coming = (
-            Ink("skips: done", "muted")
-            if notes[item]
-            else Ink("▶ resumes here", "warning bold")
-            if resumes_here
-            else Ink("runs")
-        )
+        last, coming = self._last_time(item), Ink("runs")
+        if detail.next_steps[item]:
+            coming = Ink("skips: done", "muted")
+        elif self._resumes_at(item):
+            coming = Ink("▶ resumes here", "warning bold")
         took = duration(last.seconds) if last and last.seconds else ""
-        return [
-            str(item + 1),
-            task.steps[item],
-            cells.step_outcome(last),
-            took,
-            coming,
-            Ink(last.message if last else "", "muted"),
-        ]
+        message = Ink(last.message if last else "", "muted")
+        return [str(item + 1), detail.task.steps[item], cells.step_outcome(last), took, coming, message]
 
-    @action("enter", "Open step", nothing_chosen, footer=0)
+    def detail(self, item: int) -> list[tuple[str, str | Ink]]:
+        last = self._last_time(item) if item < len(self.chain.next_steps) else None
+        advice = "Enter opens the step. Mend or skip its input there, then come back and resume."
+        return [("Message", last.message), ("Next", Ink(advice * (last.exit == "FAILED"), "accent"))] if last else []
+
+    async def load(self, what: set[str]) -> None:
+        first = self.grid.total is None
+        await super().load(what)
+        if first:
+            self.grid.point_at(self._resumes_at)
+
+    @action("enter", "Open", nothing_chosen)
     async def open_step(self) -> None:
         """Open the step's own task."""
-        await self.host.open(TaskPage((await self.host.call(r.ShowTask(self.detail.task.steps[self.item]))).task))
+        await self.host.open(TaskPage((await self.host.call(r.ShowTask(self.chain.task.steps[self.item]))).task))
 
-    @action("F", "Run from here", nothing_chosen, changes=True)
+    @action("F", "Run from here", nothing_chosen, footer=3, changes=True)
     async def run_from_step(self) -> None:
         """Run the chain, starting at this step."""
-        await self.host.call(r.StartRun(self.task_name, from_step=self.detail.task.steps[self.item]))
+        await self.host.call(r.StartRun(self.task_name, from_step=self.chain.task.steps[self.item]))
 
-    @action("S", "Skip it", nothing_chosen, changes=True)
+    @action("O", "Run without it", nothing_chosen, footer=3, changes=True)
     async def run_without_step(self) -> None:
         """Run or resume the chain without this step."""
-        await self.host.call(r.StartRun(self.task_name, skip=[self.detail.task.steps[self.item]]))
+        await self.host.call(r.StartRun(self.task_name, skip=[self.chain.task.steps[self.item]]))
 
 
 class TaskPage(TaskActions, TabbedPage):
@@ -135,6 +143,10 @@ class TaskPage(TaskActions, TabbedPage):
 
     def summary(self, width: int) -> list[Line]:
         task, run = self.row, self.row.last_run
-        state = [cells.outcome(run), Ink("  "), *(cells.progress_or_rows(run) if run.progress else [])] if run else []
+        state = (
+            [cells.outcome(run), Ink("  "), *(cells.progress_or_rows(run) if run.progress else [])]
+            if run and not task.error
+            else []
+        )
         mode = Ink(task.mode or "error", "warning" if task.mode == "simulation" else "error" if task.error else "muted")
         return [[Ink(f" {task.name}  ", "title"), mode, Ink("  "), *state, Ink(task.description, "muted")]]

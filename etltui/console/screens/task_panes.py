@@ -54,12 +54,21 @@ class SummaryPane(TaskPane):
         facts = [
             (label, Ink(str(value), "error" * (label == "Error"))) for label, value in detail.facts().items() if value
         ]
+        facts[:1] = [("About", Ink(detail.task.description))] * bool(detail.task.description)
         wrong = detail.task.error and detail.task.error.line
-        lines = [*labelled(facts[1:], width), rule(Ink(detail.file, "bold"), "", width)]
+        lines = [*labelled(facts, width), rule(Ink(detail.file, "bold"), "", width)]
         for n, text in enumerate(detail.text.splitlines()[:1000], 1):
             role = "error bold" if n == wrong else "muted" if text.lstrip().startswith("#") else ""
             lines.append([Ink(f"{'›' if n == wrong else ' '}{n:>3} ", "muted"), Ink(text, role)])
         return lines
+
+
+def _not_pending(pane: "FilesPane") -> str | None:
+    return None if all(file.state == "pending" for file in pane.chosen) else "Only a pending file can be skipped"
+
+
+def _not_done(pane: "FilesPane") -> str | None:
+    return "It is pending already" if any(file.state == "pending" for file in pane.chosen) else None
 
 
 class FilesPane(TaskPane, MarkablePane[SourceFile]):
@@ -87,18 +96,24 @@ class FilesPane(TaskPane, MarkablePane[SourceFile]):
         state = Ink(item.state, {"pending": "warning", "loaded": "ok", "delivered": "ok"}.get(item.state, "muted"))
         return [item.file, state, cells.number(item.size), cells.number(item.rows), str(item.run or "")]
 
+    async def load(self, what: set[str]) -> None:
+        first = self.grid.total is None
+        await super().load(what)
+        if first:
+            self.grid.point_at(lambda file: file.state == "pending")
+
     async def _mark_files(self, request: Callable[[str, str], r.Edit]) -> None:
         files = self.chosen
         self.grid.marked.clear()
         for file in files:
             await self.host.edit(request(self.task_name, glob.escape(file.file)))
 
-    @action("S", "Skip file", nothing_chosen, changes=True)
+    @action("S", "Skip file", nothing_chosen, _not_pending, changes=True)
     async def skip_file(self) -> None:
         """Leave a pending file out, until it changes."""
         await self._mark_files(r.SkipFiles)
 
-    @action("A", "Load again", nothing_chosen, changes=True)
+    @action("A", "Load again", nothing_chosen, _not_done, changes=True)
     async def retry_file(self) -> None:
         """Make a loaded or skipped file pending again. No row is stored twice."""
         await self._mark_files(r.RetryFiles)
@@ -111,7 +126,7 @@ def _counts_nothing(pane: "LastcounterPane") -> str | None:
 class LastcounterPane(TaskPane, ListPane[Lastcounter]):
     columns = (
         Column("Source"),
-        Column("Counts"),
+        Column("Of"),
         Column("Lastcounter", flex=True),
         Column("Moved"),
         Column("Last result"),
@@ -126,7 +141,7 @@ class LastcounterPane(TaskPane, ListPane[Lastcounter]):
 
     def cells(self, item: Lastcounter) -> Sequence[Cell]:
         value = item.value or Ink("not started" if item.column else "it keeps none", "muted")
-        source = item.source or Ink("the source", "muted")
+        source = item.source or Ink("–", "muted")
         return [source, item.column or "", value, cells.when(item.updated_at), cells.exit_of(item.last_exit)]
 
     @action("enter", "Set", nothing_chosen, _counts_nothing, changes=True)

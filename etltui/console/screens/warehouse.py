@@ -35,7 +35,12 @@ class RowsPane(ListPane[Row]):
         return Page(answer.total, answer.texts())
 
     def cells(self, item: Row) -> Sequence[Cell]:
-        return [Ink("NULL", "muted") if cell is None else cell for cell in item]
+        """A version's times are shown to the second, to leave room; Enter shows them whole."""
+        shown = [
+            cell and cell[:19] if name in _VERSION_COLUMNS else cell
+            for name, cell in zip(self.names, item, strict=False)
+        ]
+        return [Ink("NULL", "muted") if cell is None else cell for cell in shown]
 
     def plain(self, item: Row) -> list[str]:
         return [cell or "" for cell in item]
@@ -63,6 +68,11 @@ class TargetRowsPane(RowsPane):
     def __init__(self, target: Target) -> None:
         super().__init__(lambda window: r.BrowseTarget(target.name, window=window))
         self.target = target
+
+    def cells(self, item: Row) -> Sequence[Cell]:
+        """Versions that have ended are dimmed."""
+        ended = self.target.pattern == "scd2" and item[-1] == "false"
+        return [Ink(cell, "muted") if ended and isinstance(cell, str) else cell for cell in super().cells(item)]
 
     @action(
         "h",

@@ -33,7 +33,7 @@ async def new_task(host: Host) -> None:
             draft = await host.call(ProposeTask(origin, {}, variables))
             break
         except EtlError as error:
-            heading = str(error)
+            heading = f"New task: {error}"
     pane = WizardPane(origin, variables, draft)
     await host.open(SinglePage(pane, "New task"))
     await pane.ask_open_questions()
@@ -135,9 +135,18 @@ class WizardPane(ListPane[Decision]):
     async def view_new_file(self) -> None:
         """Show the task file as it would be written."""
         lines = self.draft.text.splitlines()
-        await self.host.ask(
-            Reader(
-                self.draft.file,
-                lambda width: [[Ink(part)] for line in lines for part in chop_cells(line, width) or [""]],
-            )
-        )
+
+        def paint(width: int) -> list[Line]:
+            """A comment that does not fit beside its key goes above it."""
+            shown: list[Line] = []
+            for line in lines:
+                code, _, comment = line.partition("  # ")
+                if len(line) > width and comment:
+                    indent = " " * (len(code) - len(code.lstrip()))
+                    shown += [[Ink(f"{indent}# {part}", "muted")] for part in wrap(comment, width - len(indent) - 2)]
+                shown += [
+                    [Ink(part)] for part in chop_cells(code.rstrip() if len(line) > width else line, width) or [""]
+                ]
+            return shown
+
+        await self.host.ask(Reader(self.draft.file, paint))

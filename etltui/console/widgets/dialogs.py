@@ -155,12 +155,13 @@ class Picker(Dialog[T]):
         empty_text: str = "",
     ) -> None:
         """With `rows`, the dialog is only as tall as that."""
-        super().__init__(heading, "Type to search · ↑↓ move · Enter picks · Esc cancels")
+        super().__init__(heading, "↑↓ move · Enter picks · Esc cancels")
         self.grid: Grid[T] = Grid(columns, fetch, cells, repr)
         self.grid.empty_text = empty_text
         self.grid.moved = lambda: self._reload(afresh=False)
         self.grid.chosen = self._pick
         self._input = self.field = field(search)
+        self._input.placeholder = "Type to search"
         self.grid.set_filter(search)
         self.grid.cursor = cursor
         self.set_class(rows is None, "large")

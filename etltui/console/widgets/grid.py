@@ -59,7 +59,7 @@ class Grid(Canvas, Generic[T]):
 
     @property
     def item(self) -> T | None:
-        return self._at(self.cursor)
+        return self.at(self.cursor)
 
     @property
     def items(self) -> list[T]:
@@ -70,7 +70,7 @@ class Grid(Canvas, Generic[T]):
     def overflows(self) -> bool:
         return sum(self._natural) + _GAP * len(self._natural) > self.size.width
 
-    def _at(self, index: int) -> T | None:
+    def at(self, index: int) -> T | None:
         page = self._pages.get(index // _PAGE, [])
         return page[index % _PAGE] if index % _PAGE < len(page) else None
 
@@ -205,7 +205,7 @@ class Grid(Canvas, Generic[T]):
         lines = [heads] if self._headed else []
         last = min(self._top + room, self.total) - 1
         for index in range(self._top, last + 1):
-            item, here = self._at(index), index == self.cursor
+            item, here = self.at(index), index == self.cursor
             marked = item is not None and self._key(item) in self.marked
             mark = Ink(("›" if here else " ") + ("*" if marked else " "), "title")
             more = "↓" if index == last < self.total - 1 else "↑" if index == self._top > 0 else " "

@@ -23,6 +23,9 @@ class Page(Pane):
         for pane in (self, *self.panes()):
             pane.reload()
 
+    async def rewind(self) -> None:
+        """Back to how it opens."""
+
     def tell(self, event: wire.Event) -> None:
         for pane in (self, *self.panes()):
             pane.hear(event)
@@ -86,6 +89,9 @@ class TabbedPage(Page):
         self._made[tab].display = True
         self._made[tab].reload()
         self.draw()
+
+    async def rewind(self) -> None:
+        await self.show_tab(next(iter(self.tabs)))
 
     async def _turn(self, step: int) -> None:
         names = list(self.tabs)

@@ -8,7 +8,7 @@ from textual.app import ComposeResult
 from textual.widget import Widget
 
 from etltui.console.actions import action
-from etltui.console.widgets.canvas import Canvas, Cell, Ink, Line, host_of, inks, rule, width_of
+from etltui.console.widgets.canvas import Canvas, Cell, Ink, Line, host_of, inks, labelled, rule, width_of
 from etltui.console.widgets.grid import Column, Grid
 from etltui.model import wire
 from etltui.model.errors import EtlError
@@ -126,6 +126,7 @@ class ListPane(Pane, Generic[T]):
     columns: Sequence[Column] = ()
     noun = "row"
     empty_text = ""
+    detail_lines = 0
 
     def __init__(self) -> None:
         super().__init__()
@@ -154,6 +155,17 @@ class ListPane(Pane, Generic[T]):
     def compose(self) -> ComposeResult:
         yield self.grid
         yield Canvas(self.paint_rule)
+        yield Canvas(self._paint_detail)
+
+    def detail(self, item: T) -> list[tuple[str, str | Ink]]:
+        """Labelled texts that its row may have cut, shown in the `detail_lines` under the list."""
+        return []
+
+    def _paint_detail(self, width: int) -> list[Line]:
+        item = self.grid.item
+        facts = [] if item is None else [(label, text) for label, text in self.detail(item) if inks(text)[0].text]
+        lines = labelled(facts, width, max(self.detail_lines - len(facts) + 1, 1))
+        return (lines + [[]] * self.detail_lines)[: self.detail_lines * (item is not None)]
 
     def paint_rule(self, width: int) -> list[Line]:
         typed, remark = self.filter_inks(), inks(self.remark())
