@@ -5,9 +5,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-import typer
-
-from etltui.cli.main import build
+from etltui.cli.program import etltui
+from etltui.cli.shell import COMMON_OPTIONS
 from etltui.console.actions import actions_of, key_name
 from etltui.console.app import Console
 from etltui.console.screens import (
@@ -72,12 +71,11 @@ def keys() -> Iterator[list[str]]:
             yield [place if n == 0 else "", f"`{key_name(action.key)}`", action.help, f"`{action.name}`"]
 
 
-def commands(command: Any = None, words: tuple[str, ...] = ()) -> Iterator[list[str]]:
-    command = command or typer.main.get_command(build())
+def commands(command: Any = etltui, words: tuple[str, ...] = ()) -> Iterator[list[str]]:
     for name, below in getattr(command, "commands", {}).items():
         yield from commands(below, (*words, name))
     if not hasattr(command, "commands"):
-        usage = [_usage(p) for p in command.params if p.name not in ("workspace", "yes", "json") and not p.hidden]
+        usage = [_usage(p) for p in command.params if p not in COMMON_OPTIONS and p.metavar != ""]
         yield [f"`{' '.join([*words, *usage])}`", " ".join(command.help.split())]
 
 

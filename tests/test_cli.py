@@ -3,6 +3,7 @@
 import json
 import os
 import pty
+import signal
 import subprocess
 import sys
 
@@ -73,7 +74,8 @@ def test_the_workspace_is_found_by_option_before_or_after_by_variable_or_upward(
 
 def test_init_overwrites_nothing(tmp_path):
     (tmp_path / "etltui.yaml").write_text("workers: 1\n")
-    assert etltui("init", tmp_path).returncode == 0
+    done = etltui("init", tmp_path)
+    assert (done.returncode, done.stderr) == (0, "")
     assert (tmp_path / "tasks").is_dir() and (tmp_path / "etltui.yaml").read_text() == "workers: 1\n"
 
 
@@ -86,6 +88,33 @@ def test_exit_status_tells_a_failure_from_a_wrong_call(site):
     assert "tasks/broken.yaml:3: unknown key 'load.patern'" in site.cli("run", "broken", status=2).stderr
     site.cli("task", "check", status=2)
     assert "needs a terminal" in site.cli(status=2).stderr
+
+
+def test_with_json_a_wrong_call_prints_its_error_as_the_one_value():
+    for arguments, cause in (
+        (["run", "--json"], "Missing argument 'TASK'"),
+        (["--json", "undo", "run", "last"], "'last' is not a valid"),
+        (["runs", "--limt", "3", "--json"], "--limt"),
+        (["task", "--json"], "Missing command"),
+    ):
+        done = etltui(*arguments)
+        assert done.returncode == 2 and cause in json.loads(done.stdout)["error"] and cause in done.stderr
+    assert etltui("run", "a", "--", "--json").stdout == ""
+
+
+def test_ctrl_c_ends_a_command_quietly(site):
+    metrics_task(site, "agents", ["web1"])
+    site.start()
+    ours, theirs = pty.openpty()
+    with subprocess.Popen(site.command("task", "delete", "agents"), stdin=theirs, stderr=subprocess.PIPE) as asking:
+        said = b""
+        while b"[y/N]" not in said and asking.poll() is None:
+            said += asking.stderr.read1()
+        asking.send_signal(signal.SIGINT)
+        assert (asking.stderr.read().strip(), asking.wait()) == (b"", 130)
+    os.close(ours)
+    os.close(theirs)
+    assert (site.workspace.tasks / "agents.yaml").exists()
 
 
 def test_a_long_run_draws_a_progress_bar_on_a_terminal_and_others_can_follow_and_stop_it(site):
@@ -106,5 +135,5 @@ def test_a_long_run_draws_a_progress_bar_on_a_terminal_and_others_can_follow_and
 
 
 def test_a_command_imports_neither_the_console_nor_duckdb():
-    code = "import sys, etltui.cli.main; print({'textual', 'duckdb'} & set(sys.modules))"
+    code = "import sys, etltui.cli.program; print({'textual', 'duckdb', 'pydantic'} & set(sys.modules))"
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout == "set()\n"

@@ -1,11 +1,11 @@
 """Commands about entities and lookup entries."""
 
-from typing import Annotated
+from typing import get_args
 
-import typer
+import click
 
 from etltui.cli import output
-from etltui.cli.shell import Group, Id, Shell
+from etltui.cli.shell import ID, Group, Shell
 from etltui.model import requests as r
 from etltui.model.catalog import DomainNode, EntityDetail, EntityStatus, Lookup
 from etltui.model.errors import EtlError
@@ -13,11 +13,10 @@ from etltui.model.tables import Window
 from etltui.model.task import EntityType
 from etltui.model.text import moment
 
-entity = Group("List, rename, place, merge and split entities.")
-lookup = Group("List, add and delete lookup entries: the rules that match rows to entities.")
+entity = Group(help="List, rename, place, merge and split entities.")
+lookup = Group(help="List, add and delete lookup entries: the rules that match rows to entities.")
 
-Ids = Annotated[list[int], typer.Argument(metavar="ID...", min=1, max=2**31 - 1)]
-MoreIds = Annotated[list[int] | None, typer.Argument(metavar="[ID]...", min=1, max=2**31 - 1)]
+_ids = click.argument("ids", type=ID, nargs=-1, required=True, metavar="ID...")
 
 
 def _lookups(found: list[Lookup]) -> None:
@@ -28,36 +27,39 @@ def _lookups(found: list[Lookup]) -> None:
     output.table(["ID", "TASK", "CATALOG", "FIELD", "VALUE", "ENTITY", "NAME", "ADDED"], rows, "No lookup entries")
 
 
-@lookup.add("list")
-def list_lookups(shell: Shell, task: Annotated[str | None, typer.Argument()] = None) -> None:
+@lookup.command("list")
+@click.argument("task", required=False)
+def list_lookups(shell: Shell, task: str | None) -> None:
     """List the lookup entries, of all tasks or of one."""
     shell.answer(shell.call(r.ListLookups(task)).items, _lookups)
 
 
-@lookup.add("add")
-def add_lookup(shell: Shell, task: str, field: str, value: str, entity_id: Id) -> None:
+@lookup.command("add")
+@click.argument("task")
+@click.argument("field")
+@click.argument("value")
+@click.argument("entity_id", type=ID)
+def add_lookup(shell: Shell, task: str, field: str, value: str, entity_id: int) -> None:
     """Say which entity a task's value stands for. FIELD is name, or one of its strong fields."""
     shell.edit(r.AddLookup(task, field, value, entity_id))
 
 
-@lookup.add("delete")
-def delete_lookups(
-    shell: Shell,
-    ids: Ids,
-    all_tasks: Annotated[bool, typer.Option("--all-tasks", help="Also every other entry of their entities.")] = False,
-    dismiss: Annotated[bool, typer.Option("--dismiss", help="Dismiss the entities that no other task feeds.")] = False,
-) -> None:
+@lookup.command("delete")
+@_ids
+@click.option("--all-tasks", is_flag=True, help="Also every other entry of their entities.")
+@click.option("--dismiss", is_flag=True, help="Dismiss the entities that no other task feeds.")
+def delete_lookups(shell: Shell, ids: tuple[int, ...], all_tasks: bool, dismiss: bool) -> None:
     """Delete lookup entries. No row is deleted."""
-    shell.edit(r.DeleteLookups(ids, all_tasks, dismiss), confirm=True)
+    shell.edit(r.DeleteLookups(list(ids), all_tasks, dismiss), confirm=True)
 
 
-@entity.add("list")
+@entity.command("list")
+@click.argument("search", default="", help="Words to find in names, strong values, tasks and domains.")
+@click.option("--type", "kind", type=click.Choice(get_args(EntityType)))
+@click.option("--task", metavar="TASK", help="Only those that this task feeds.")
+@click.option("--status", type=click.Choice(get_args(EntityStatus)))
 def list_entities(
-    shell: Shell,
-    search: Annotated[str, typer.Argument(help="Words to find in names, strong values, tasks and domains.")] = "",
-    kind: Annotated[EntityType | None, typer.Option("--type")] = None,
-    task: Annotated[str | None, typer.Option(help="Only those that this task feeds.")] = None,
-    status: Annotated[EntityStatus | None, typer.Option()] = None,
+    shell: Shell, search: str, kind: EntityType | None, task: str | None, status: EntityStatus | None
 ) -> None:
     """List entities by name."""
     shell.answer(
@@ -70,8 +72,9 @@ def list_entities(
     )
 
 
-@entity.add("show")
-def show_entity(shell: Shell, id: Id) -> None:
+@entity.command("show")
+@click.argument("id", type=ID)
+def show_entity(shell: Shell, id: int) -> None:
     """Show an entity with its sources, lookup entries and series."""
 
     def show(detail: EntityDetail) -> None:
@@ -91,7 +94,7 @@ def show_entity(shell: Shell, id: Id) -> None:
     shell.answer(shell.call(r.ShowEntity(id)), show)
 
 
-@entity.add("tree")
+@entity.command("tree")
 def tree(shell: Shell) -> None:
     """Show the domain tree."""
 
@@ -102,32 +105,33 @@ def tree(shell: Shell) -> None:
     shell.answer(shell.call(r.ListDomains()), show)
 
 
-@entity.add("rename")
-def rename(shell: Shell, id: Id, name: str) -> None:
+@entity.command("rename")
+@click.argument("id", type=ID)
+@click.argument("name")
+def rename(shell: Shell, id: int, name: str) -> None:
     """Rename an entity. Loads go on finding it."""
     shell.edit(r.RenameEntity(id, name))
 
 
-@entity.add("move")
-def move(
-    shell: Shell,
-    ids: Ids,
-    to: Annotated[str | None, typer.Option(metavar="DOMAIN", help="Its name or id. A new name makes a domain.")] = None,
-    out: Annotated[bool, typer.Option("--out", help="Take them out of all domains.")] = False,
-) -> None:
+@entity.command("move")
+@_ids
+@click.option("--to", metavar="DOMAIN", help="Its name or id. A new name makes a domain.")
+@click.option("--out", is_flag=True, help="Take them out of all domains.")
+def move(shell: Shell, ids: tuple[int, ...], to: str | None, out: bool) -> None:
     """Move entities into a domain."""
     if out == (to is not None):
         raise EtlError("Give either --to DOMAIN or --out", usage=True)
-    shell.edit(r.MoveEntities(ids, to))
+    shell.edit(r.MoveEntities(list(ids), to))
 
 
-@entity.add("dismiss")
-def dismiss(shell: Shell, ids: Ids) -> None:
+@entity.command("dismiss")
+@_ids
+def dismiss(shell: Shell, ids: tuple[int, ...]) -> None:
     """Dismiss entities. Their rows stay, and new rows bring them back."""
-    shell.edit(r.DismissEntities(ids))
+    shell.edit(r.DismissEntities(list(ids)))
 
 
-@entity.add("duplicates")
+@entity.command("duplicates")
 def duplicates(shell: Shell) -> None:
     """List groups of entities that are probably one thing, surest first."""
     shell.answer(
@@ -147,24 +151,25 @@ def duplicates(shell: Shell) -> None:
     )
 
 
-@entity.add("distinct")
-def distinct(shell: Shell, ids: Ids) -> None:
+@entity.command("distinct")
+@_ids
+def distinct(shell: Shell, ids: tuple[int, ...]) -> None:
     """Remember that entities are not the same, so that they are not suggested again."""
-    shell.edit(r.MarkDistinct([ids]))
+    shell.edit(r.MarkDistinct([list(ids)]))
 
 
-@entity.add("merge")
-def merge(
-    shell: Shell,
-    ids: MoreIds = None,
-    into: Annotated[int | None, typer.Option(metavar="ID", min=1, max=2**31 - 1, help="The survivor.")] = None,
-    suggested: Annotated[bool, typer.Option("--suggested", help="Merge each sure group of duplicates.")] = False,
-    min_confidence: Annotated[float, typer.Option(min=0, max=1, help="How sure, with --suggested.")] = 0.95,
-) -> None:
+@entity.command("merge")
+@click.argument("ids", type=ID, nargs=-1, metavar="[ID]...")
+@click.option("--into", type=ID, metavar="ID", help="The survivor.")
+@click.option("--suggested", is_flag=True, help="Merge each sure group of duplicates.")
+@click.option(
+    "--min-confidence", type=click.FloatRange(0, 1), default=0.95, show_default=True, help="How sure, with --suggested."
+)
+def merge(shell: Shell, ids: tuple[int, ...], into: int | None, suggested: bool, min_confidence: float) -> None:
     """Merge entities into one. No row is rewritten, and it can be undone."""
     if not (not ids and not into if suggested else ids and into):
         raise EtlError("Give either ID... --into ID, or --suggested", usage=True)
-    group = list(dict.fromkeys([into or 0, *(ids or [])]))
+    group = list(dict.fromkeys([into or 0, *ids]))
     done = shell.edit(r.MergeSuggested(min_confidence) if suggested else r.Merge([group]), confirm=True)
     for offer in done.offers if not shell.json else []:
         if shell.yes or not shell.can_ask:
@@ -175,14 +180,12 @@ def merge(
             shell.edit(r.ShareCatalog(offer.task, offer.other))
 
 
-@entity.add("split")
-def split(
-    shell: Shell,
-    id: Id,
-    more: Annotated[list[int] | None, typer.Argument(hidden=True, metavar="")] = None,
-    task: Annotated[str | None, typer.Option(help="Part all that this task feeds.")] = None,
-    lookup: Annotated[list[int] | None, typer.Option(metavar="ID...", help="Part what these entries match.")] = None,
-) -> None:
+@entity.command("split")
+@click.argument("id", type=ID)
+@click.argument("more", type=ID, nargs=-1, metavar="")
+@click.option("--task", metavar="TASK", help="Part all that this task feeds.")
+@click.option("--lookup", type=ID, multiple=True, metavar="ID...", help="Part what these entries match.")
+def split(shell: Shell, id: int, more: tuple[int, ...], task: str | None, lookup: tuple[int, ...]) -> None:
     """Part some of an entity's sources, with their rows, into an entity of their own."""
     # An option takes one value, so in `--lookup 1 2 3` the others come as arguments.
-    shell.edit(r.Split(id, task, [*(lookup or []), *(more or [])]), confirm=True)
+    shell.edit(r.Split(id, task, [*lookup, *more]), confirm=True)

@@ -1,9 +1,8 @@
 """Commands about the engine."""
 
 import os
-from typing import Annotated
 
-import typer
+import click
 
 from etltui.cli import output
 from etltui.cli.shell import Group, Shell
@@ -11,7 +10,7 @@ from etltui.client import launch
 from etltui.model.errors import EtlError
 from etltui.model.requests import StayUp
 
-engine = Group("Keep the engine up, or stop it. Any command starts it by itself.")
+engine = Group(help="Keep the engine up, or stop it. Any command starts it by itself.")
 
 
 def _show_status(shell: Shell) -> None:
@@ -28,11 +27,9 @@ def _show_status(shell: Shell) -> None:
     shell.answer(status, lambda _: output.say(words))
 
 
-@engine.add("start")
-def start(
-    shell: Shell,
-    foreground: Annotated[bool, typer.Option("--foreground", help="Be the engine, until SIGTERM or Ctrl-C.")] = False,
-) -> None:
+@engine.command("start")
+@click.option("--foreground", is_flag=True, help="Be the engine, until SIGTERM or Ctrl-C.")
+def start(shell: Shell, foreground: bool) -> None:
     """Start the engine, and keep it up until it is stopped."""
     if foreground:
         if line := launch.reach(shell.workspace, start=False):
@@ -43,14 +40,14 @@ def start(
     _show_status(shell)
 
 
-@engine.add("stop")
+@engine.command("stop")
 def stop(shell: Shell) -> None:
     """Stop the engine and its runs, which frees the warehouse file."""
     launch.stop_engine(shell.workspace)
     _show_status(shell)
 
 
-@engine.add("status")
+@engine.command("status")
 def status(shell: Shell) -> None:
     """Say whether the engine is running. This never starts it."""
     _show_status(shell)

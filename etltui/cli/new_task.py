@@ -1,12 +1,12 @@
 """`etltui task new`: a task file, proposed from a look at its source."""
 
 import shlex
-from typing import Annotated, Any
+from typing import Any
 
-import typer
+import click
 
 from etltui.cli import output, runs
-from etltui.cli.shell import Shell
+from etltui.cli.shell import Command, Shell
 from etltui.client.origin import resolve
 from etltui.model.errors import EtlError, suggest
 from etltui.model.text import some
@@ -16,31 +16,34 @@ _OWN_OPTIONS = ("table", "pattern", "key", "entity", "name_pattern", "decimal", 
 _SHOWN_ROWS, _SHOWN_COLUMNS, _CELL_WIDTH = 5, 8, 24
 
 
-def _option(metavar: str, help: str, *names: str) -> Any:
-    return typer.Option(*names, metavar=metavar, help=help)
-
-
+@click.command(cls=Command)
+@click.argument("name")
+@click.option(
+    "--from", "origin", required=True, metavar="PATH_OR_URL", help="A file, a folder, a quoted glob or a database URL."
+)
+@click.option("--table", metavar="T", help="The database's table.")
+@click.option("--pattern", metavar="P", help="fact, current, scd2, snapshot, swap, metrics or hierarchy.")
+@click.option("--key", multiple=True, metavar="COLUMN", help="A column of the key, or none.")
+@click.option("--entity", metavar="COLUMN", help="The column that names each row's entity, or none.")
+@click.option("--name-pattern", metavar="RE", help="Its named groups make columns of the files' names.")
+@click.option("--type", "types", multiple=True, metavar="COLUMN=TYPE", help="As in id=text, or 'day=date %d/%m/%Y'.")
+@click.option("--decimal", metavar="MARK", help="The decimal mark: . or ,")
+@click.option("--timezone", metavar="ZONE", help="For times that give no offset.")
+@click.option("--lastcounter", metavar="COLUMN", help="The column that tells new rows, or none.")
+@click.option("--sheet", metavar="NAME", help="The workbook's sheet.")
+@click.option("--set", "others", multiple=True, metavar="WHAT=ANSWER", help="Answer any other question.")
 def new(
     shell: Shell,
+    origin: str,
+    key: tuple[str, ...],
+    types: tuple[str, ...],
+    others: tuple[str, ...],
     name: str,
-    origin: Annotated[str, _option("PATH_OR_URL", "A file, a folder, a quoted glob or a database URL.", "--from")],
-    table: Annotated[str | None, _option("T", "The database's table.")] = None,
-    pattern: Annotated[str | None, _option("P", "fact, current, scd2, snapshot, swap, metrics or hierarchy.")] = None,
-    key: Annotated[list[str] | None, _option("COLUMN", "A column of the key, or none.")] = None,
-    entity: Annotated[str | None, _option("COLUMN", "The column that names each row's entity, or none.")] = None,
-    name_pattern: Annotated[str | None, _option("RE", "Its named groups make columns of the files' names.")] = None,
-    types: Annotated[
-        list[str] | None, _option("COLUMN=TYPE", "As in id=text, or 'day=date %d/%m/%Y'.", "--type")
-    ] = None,
-    decimal: Annotated[str | None, _option("MARK", "The decimal mark: . or ,")] = None,
-    timezone: Annotated[str | None, _option("ZONE", "For times that give no offset.")] = None,
-    lastcounter: Annotated[str | None, _option("COLUMN", "The column that tells new rows, or none.")] = None,
-    sheet: Annotated[str | None, _option("NAME", "The workbook's sheet.")] = None,
-    others: Annotated[list[str] | None, _option("WHAT=ANSWER", "Answer any other question.", "--set")] = None,
+    **given: str | None,
 ) -> None:
     """Look at a source, and write a task for it in simulation mode."""
-    given = (table, pattern, joined(key) if key else None, entity, name_pattern, decimal, timezone, lastcounter, sheet)
-    answers = {what: answer for what, answer in zip(_OWN_OPTIONS, given, strict=True) if answer is not None}
+    given["key"] = joined(list(key)) if key else None
+    answers = {what: answer for what, answer in given.items() if answer is not None}
     answers |= {f"type.{column}": kind for column, kind in _pairs("--type", types, last=True).items()}
     answers |= _pairs("--set", others, last=False) | {"name": name}
     origin, variables = resolve(origin, shell.workspace)
@@ -67,15 +70,15 @@ def new(
     if shell.json:
         return
     if asks and shell.ask("Simulate it now? [Y/n]").lower() in ("", "y", "yes"):
-        typer.main.get_command(runs.commands)(["run", "--", draft.name], obj=shell)
+        runs.run.invoke(runs.run.make_context("run", ["--", draft.name], obj=shell))
     else:
         folder = ["-w", str(shell.folder)] if shell.folder else []
         output.say(f"Try it, changing nothing, with: {shlex.join(['etltui', *folder, 'run', draft.name])}")
 
 
-def _pairs(option: str, given: list[str] | None, *, last: bool) -> dict[str, str]:
+def _pairs(option: str, given: tuple[str, ...], *, last: bool) -> dict[str, str]:
     """Splits at the first `=`, or at the `last` where the left side may hold one."""
-    pairs = [text.rpartition("=") if last else text.partition("=") for text in given or ()]
+    pairs = [text.rpartition("=") if last else text.partition("=") for text in given]
     if not all(left and sign for left, sign, _ in pairs):
         raise EtlError(f"{option} takes a name, then = and its value", usage=True)
     return {left: right for left, _, right in pairs}

@@ -2,9 +2,8 @@
 
 import csv
 import sys
-from typing import Annotated
 
-import typer
+import click
 
 from etltui.cli import output
 from etltui.cli.shell import Group, Shell
@@ -14,8 +13,10 @@ from etltui.model.text import for_spreadsheet
 commands = Group()
 
 
-@commands.add("sql")
-def sql(shell: Shell, query: str, as_csv: Annotated[bool, typer.Option("--csv", help="Print CSV.")] = False) -> None:
+@commands.command("sql")
+@click.argument("query")
+@click.option("--csv", "as_csv", is_flag=True, help="Print CSV.")
+def sql(shell: Shell, query: str, as_csv: bool) -> None:
     """Run one read-only query of the warehouse's views."""
     answer = shell.call(Query(query))
     if shell.json:

@@ -1,12 +1,13 @@
 """Commands that run tasks and look at runs."""
 
 import shlex
-from typing import Annotated
+import sys
+from typing import Any
 
-import typer
+import click
 
 from etltui.cli import output, progress
-from etltui.cli.shell import Group, Id, Shell
+from etltui.cli.shell import ID, Group, Shell
 from etltui.client.watch import Watch
 from etltui.model import requests as r
 from etltui.model.runs import Example, Finding, Run
@@ -14,30 +15,26 @@ from etltui.model.tables import Window
 from etltui.model.text import duration, moment
 
 commands = Group()
-undo = Group("Take back a run or a change.")
+undo = Group(help="Take back a run or a change.")
 
 _SHOWN_FINDINGS = 20
 
-RunOrTask = Annotated[str, typer.Argument(metavar="RUN_OR_TASK", help="A run's number, or a task for its latest run.")]
+_run_or_task = click.argument("run", metavar="RUN_OR_TASK", help="A run's number, or a task for its latest run.")
 
 
-@commands.add("run")
-def run(
-    shell: Shell,
-    task: str,
-    simulate: Annotated[bool, typer.Option("--simulate", help="Report what would happen; change nothing.")] = False,
-    from_start: Annotated[bool, typer.Option("--from-start", help="Drop a failed run's checkpoints.")] = False,
-    allow_shrink: Annotated[
-        bool, typer.Option("--allow-shrink", help="Accept an extract that lost most rows.")
-    ] = False,
-    max_chunks: Annotated[int | None, typer.Option(min=1, metavar="N", help="Stop after N chunks.")] = None,
-    detach: Annotated[bool, typer.Option("--detach", help="Start it, and do not wait.")] = False,
-    log_level: Annotated[int | None, typer.Option(min=1, max=10, metavar="N", help="1 (outcome) to 10 (all).")] = None,
-    from_step: Annotated[str | None, typer.Option(metavar="STEP", help="Start a chain at this step.")] = None,
-    skip: Annotated[list[str] | None, typer.Option(metavar="STEP", help="Leave this step of a chain out.")] = None,
-) -> None:
+@commands.command("run")
+@click.argument("task")
+@click.option("--simulate", is_flag=True, help="Report what would happen; change nothing.")
+@click.option("--from-start", is_flag=True, help="Drop a failed run's checkpoints.")
+@click.option("--allow-shrink", is_flag=True, help="Accept an extract that lost most rows.")
+@click.option("--max-chunks", type=click.IntRange(1), metavar="N", help="Stop after N chunks.")
+@click.option("--detach", is_flag=True, help="Start it, and do not wait.")
+@click.option("--log-level", type=click.IntRange(1, 10), metavar="N", help="1 (outcome) to 10 (all).")
+@click.option("--from-step", metavar="STEP", help="Start a chain at this step.")
+@click.option("--skip", multiple=True, metavar="STEP", help="Leave this step of a chain out.")
+def run(shell: Shell, task: str, detach: bool, skip: tuple[str, ...], **options: Any) -> None:
     """Run a task. Ctrl-C stops it; a hang-up does not."""
-    request = r.StartRun(task, simulate, from_start, allow_shrink, max_chunks, log_level, from_step, skip or [])
+    request = r.StartRun(task, skip=list(skip), **options)
     if detach:
         hint = "Run {0} has started. Watch it with: etltui logs {0} --follow"
         shell.answer(shell.call(request), lambda started: output.say(hint.format(started.run)))
@@ -51,7 +48,7 @@ def run(
         ended = shell.call(r.StopTask(task)) or shell.call(r.GetRun(number))
         output.say(f"Run {number}: {ended.message}", aside=True)
     shell.answer(ended, lambda _: _after(shell, ended))
-    raise typer.Exit(2 if ended.task_file_error else int(ended.exit == "FAILED"))
+    sys.exit(2 if ended.task_file_error else int(ended.exit == "FAILED"))
 
 
 def _after(shell: Shell, run: Run) -> None:
@@ -110,7 +107,8 @@ def _in_one_line(example: Example) -> str:
     )
 
 
-@commands.add("stop")
+@commands.command("stop")
+@click.argument("task")
 def stop(shell: Shell, task: str) -> None:
     """Stop a task's run. What it has committed stays, and the next run continues from there."""
     shell.answer(
@@ -119,14 +117,10 @@ def stop(shell: Shell, task: str) -> None:
     )
 
 
-@commands.add("runs")
-def runs(
-    shell: Shell,
-    task: Annotated[str | None, typer.Argument()] = None,
-    limit: Annotated[
-        int | None, typer.Option(min=1, metavar="N", help="Only the latest N; without --json, 30.")
-    ] = None,
-) -> None:
+@commands.command("runs")
+@click.argument("task", required=False)
+@click.option("--limit", type=click.IntRange(1), metavar="N", help="Only the latest N; without --json, 30.")
+def runs(shell: Shell, task: str | None, limit: int | None) -> None:
     """List runs, newest first."""
     page = shell.call(r.ListRuns(task, window=Window(limit=limit or (None if shell.json else 30))))
 
@@ -153,13 +147,11 @@ def runs(
     shell.answer(page.items, show)
 
 
-@commands.add("logs")
-def logs(
-    shell: Shell,
-    run: RunOrTask,
-    follow: Annotated[bool, typer.Option("--follow", "-f", help="Keep printing until the run ends.")] = False,
-    tail: Annotated[int | None, typer.Option(min=0, metavar="N", help="Only the last N lines.")] = None,
-) -> None:
+@commands.command("logs")
+@_run_or_task
+@click.option("--follow", "-f", is_flag=True, help="Keep printing until the run ends.")
+@click.option("--tail", type=click.IntRange(0), metavar="N", help="Only the last N lines.")
+def logs(shell: Shell, run: str, follow: bool, tail: int | None) -> None:
     """Print a run's log."""
     watch = Watch(shell.client)
     found = shell.call(r.GetRun(run))
@@ -173,8 +165,9 @@ def logs(
         progress.follow(watch, found.run, with_log=True)
 
 
-@commands.add("rejects")
-def rejects(shell: Shell, run: RunOrTask) -> None:
+@commands.command("rejects")
+@_run_or_task
+def rejects(shell: Shell, run: str) -> None:
     """List the rows that a run rejected, each with its file, line and reason."""
     number = shell.call(r.GetRun(run)).run
     shell.answer(
@@ -187,8 +180,9 @@ def rejects(shell: Shell, run: RunOrTask) -> None:
     )
 
 
-@commands.add("report")
-def report(shell: Shell, run: RunOrTask) -> None:
+@commands.command("report")
+@_run_or_task
+def report(shell: Shell, run: str) -> None:
     """Show a run in full: counts, timings, steps, what it decided of each entity, and a simulation's sample rows."""
     found = shell.call(r.GetRun(run))
     if shell.json:
@@ -210,19 +204,21 @@ def report(shell: Shell, run: RunOrTask) -> None:
     _details(shell, found, None)
 
 
-@undo.add("run")
-def undo_run(shell: Shell, run: Id) -> None:
+@undo.command("run")
+@click.argument("run", type=ID)
+def undo_run(shell: Shell, run: int) -> None:
     """Take back a run: its rows, its entities and its place in the file ledger."""
     shell.edit(r.UndoRun(run), confirm=True)
 
 
-@undo.add("change")
-def undo_change(shell: Shell, change: Id) -> None:
+@undo.command("change")
+@click.argument("change", type=ID)
+def undo_change(shell: Shell, change: int) -> None:
     """Take back a change from the history."""
     shell.edit(r.UndoChange(change), confirm=True)
 
 
-@commands.add("history")
+@commands.command("history")
 def history(shell: Shell) -> None:
     """List who changed what and when, newest first."""
     shell.answer(

@@ -1,15 +1,14 @@
 """What every command shares: its options, its engine, and the way that it asks before a change."""
 
 import functools
-import inspect
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Any, TypeVar
 
+import click
 import msgspec
-import typer
 
 from etltui.cli import output
 from etltui.client.client import Client
@@ -21,7 +20,8 @@ from etltui.model.workspace import Workspace
 T = TypeVar("T")
 
 # Ids are 32-bit in the warehouse.
-Id = Annotated[int, typer.Argument(min=1, max=2**31 - 1)]
+ID = click.IntRange(1, 2**31 - 1)
+ID.name = "id"
 
 
 @dataclass
@@ -85,40 +85,34 @@ class Shell:
             raise EtlError("Nothing was changed", usage=True)
 
 
-_COMMON = {
-    "workspace": Annotated[Path | None, typer.Option("--workspace", "-w", metavar="DIR", help="The workspace folder.")],
-    "yes": Annotated[bool, typer.Option("--yes", "-y", help="Go ahead without asking.")],
-    "json": Annotated[bool, typer.Option("--json", help="Print one JSON value.")],
-}
+def _remember(context: click.Context, option: click.Parameter, value: object) -> None:
+    if value:
+        setattr(context.obj, str(option.name), value)
 
 
-def with_shell(function: Callable[..., None]) -> Callable[..., None]:
-    """Gives a command or group the common options, and passes the `Shell` in place of its first parameter."""
-
-    def wrapper(context: typer.Context, workspace: Path | None, yes: bool, json: bool, **arguments: Any) -> None:
-        shell: Shell = context.obj
-        shell.folder, shell.yes, shell.json = workspace or shell.folder, yes or shell.yes, json or shell.json
-        if not context.invoked_subcommand:
-            function(shell, **arguments)
-
-    keyword = inspect.Parameter.KEYWORD_ONLY
-    parameters = [inspect.Parameter("context", keyword, annotation=typer.Context)]
-    parameters += [own.replace(kind=keyword) for own in list(inspect.signature(function).parameters.values())[1:]]
-    parameters += [
-        inspect.Parameter(name, keyword, annotation=kind, default=None if name == "workspace" else False)
-        for name, kind in _COMMON.items()
-    ]
-    wrapper.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
-    wrapper.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
-    wrapper.__doc__, wrapper.__name__ = function.__doc__, function.__name__
-    return wrapper
+_common = functools.partial(click.Option, expose_value=False, callback=_remember)
+COMMON_OPTIONS = [
+    _common(["--workspace", "-w", "folder"], type=Path, metavar="DIR", help="The workspace folder."),
+    _common(["--yes", "-y"], is_flag=True, help="Go ahead without asking."),
+    _common(["--json"], is_flag=True, help="Print one JSON value."),
+]
 
 
-class Group(typer.Typer):
-    def __init__(self, help: str | None = None) -> None:
-        super().__init__(help=help, no_args_is_help=bool(help), rich_markup_mode=None, add_completion=False)
-        if help:
-            self.callback()(with_shell(lambda shell: None))
+class Command(click.Command):
+    """Takes the common options, and calls its function with the `Shell` first, unless another command word follows."""
 
-    def add(self, name: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
-        return lambda function: self.command(name)(with_shell(function))
+    def __init__(self, *arguments: Any, **settings: Any) -> None:
+        super().__init__(*arguments, **settings)
+        self.params.extend(COMMON_OPTIONS)
+
+    def invoke(self, ctx: click.Context) -> None:
+        if self.callback and not ctx.invoked_subcommand:
+            self.callback(ctx.obj, **ctx.params)
+
+
+class Group(click.Group, Command):
+    command_class = Command
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        """In the order of their making, not of the alphabet."""
+        return list(self.commands)

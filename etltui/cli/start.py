@@ -2,16 +2,13 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 
 from etltui.cli import output
 from etltui.cli.shell import Group, Shell
 from etltui.model.errors import EtlError
 from etltui.model.workspace import Workspace
-
-commands = Group()
 
 
 def _need_terminal(shell: Shell, instead: str) -> None:
@@ -22,14 +19,13 @@ def _need_terminal(shell: Shell, instead: str) -> None:
 def _open_console(workspace: Workspace, *, read_only: bool = False, greeting: str = "") -> None:
     from etltui.console.app import run_console
 
-    raise typer.Exit(run_console(workspace, read_only=read_only, greeting=greeting))
+    sys.exit(run_console(workspace, read_only=read_only, greeting=greeting))
 
 
-def console(
-    shell: Shell,
-    read_only: Annotated[bool, typer.Option("--read-only", help="Open the console to look, not to change.")] = False,
-    version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False,
-) -> None:
+@click.group(cls=Group, invoke_without_command=True, context_settings={"help_option_names": ["-h", "--help"]})
+@click.option("--read-only", is_flag=True, help="Open the console to look, not to change.")
+@click.option("--version", is_flag=True, help="Print the version.")
+def console(shell: Shell, read_only: bool, version: bool) -> None:
     """Load files into a DuckDB warehouse, and know which real system each row is about.
 
     With no command, it opens the console.
@@ -54,25 +50,22 @@ def console(
     _open_console(workspace, read_only=read_only)
 
 
-@commands.add("init")
-def init(shell: Shell, folder: Annotated[Path | None, typer.Argument(metavar="[DIR]")] = None) -> None:
+@console.command("init")
+@click.argument("place", type=Path, required=False, metavar="[DIR]")
+def init(shell: Shell, place: Path | None) -> None:
     """Make a workspace with no tasks, in a new or existing folder."""
-    root = Workspace.create(folder or shell.folder or Path.cwd()).root
+    root = Workspace.create(place or shell.folder or Path.cwd()).root
     shell.answer(
         {"workspace": str(root)}, lambda _: output.say(f"{root} is a workspace. Put task files in its tasks folder.")
     )
 
 
-@commands.add("demo")
-def demo(
-    shell: Shell,
-    folder: Annotated[
-        Path | None, typer.Argument(metavar="[DIR]", help="Keep it here, not in a temporary folder.")
-    ] = None,
-    headless: Annotated[bool, typer.Option("--headless", help="Play the story and print it, with no console.")] = False,
-) -> None:
+@console.command("demo")
+@click.argument("place", type=Path, required=False, metavar="[DIR]", help="Keep it here, not in a temporary folder.")
+@click.option("--headless", is_flag=True, help="Play the story and print it, with no console.")
+def demo(shell: Shell, place: Path | None, headless: bool) -> None:
     """Open a small sample datacentre in a fresh workspace."""
-    _demo(shell, folder or shell.folder, headless=headless)
+    _demo(shell, place or shell.folder, headless=headless)
 
 
 def _demo(shell: Shell, folder: Path | None, *, headless: bool) -> None:

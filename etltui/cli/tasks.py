@@ -1,8 +1,9 @@
 """Commands about tasks and their files."""
 
-from typing import Annotated
+import sys
+from typing import get_args
 
-import typer
+import click
 
 from etltui.cli import output
 from etltui.cli.shell import Group, Shell
@@ -11,11 +12,11 @@ from etltui.model.errors import Problem
 from etltui.model.runs import TaskDetail, TaskRow
 from etltui.model.task import Mode
 
-task = Group("List, check and edit tasks.")
-files = Group("See which of a task's files are loaded; skip or retry some.")
+task = Group(help="List, check and edit tasks.")
+files = Group(help="See which of a task's files are loaded; skip or retry some.")
 
 
-@task.add("list")
+@task.command("list")
 def list_tasks(shell: Shell) -> None:
     """List the tasks, by group."""
 
@@ -30,7 +31,8 @@ def list_tasks(shell: Shell) -> None:
     shell.answer(shell.call(r.ListTasks()), show)
 
 
-@task.add("show")
+@task.command("show")
+@click.argument("name")
 def show_task(shell: Shell, name: str) -> None:
     """Show a task, where it stands, and its file."""
 
@@ -43,8 +45,9 @@ def show_task(shell: Shell, name: str) -> None:
     shell.answer(shell.call(r.ShowTask(name)), show)
 
 
-@task.add("check")
-def check(shell: Shell, name: Annotated[str | None, typer.Argument()] = None) -> None:
+@task.command("check")
+@click.argument("name", required=False)
+def check(shell: Shell, name: str | None) -> None:
     """Check the task files, or one. Exits with 2 if any is wrong."""
 
     def show(found: list[Problem]) -> None:
@@ -53,38 +56,43 @@ def check(shell: Shell, name: Annotated[str | None, typer.Argument()] = None) ->
 
     problems = shell.call(r.CheckTasks(name))
     shell.answer(problems, show)
-    raise typer.Exit(2 if problems else 0)
+    sys.exit(2 if problems else 0)
 
 
-@task.add("rename")
+@task.command("rename")
+@click.argument("old")
+@click.argument("new")
 def rename(shell: Shell, old: str, new: str) -> None:
     """Rename a task. It keeps its runs, rows and lookup entries, and its chains follow."""
     shell.edit(r.RenameTask(old, new))
 
 
-@task.add("mode")
+@task.command("mode")
+@click.argument("name")
+@click.argument("mode", type=click.Choice(get_args(Mode)))
 def mode(shell: Shell, name: str, mode: Mode) -> None:
     """Put a task in simulation or production mode."""
     shell.edit(r.SetMode(name, mode))
 
 
-@task.add("share")
-def share(shell: Shell, name: str, other: Annotated[str, typer.Option("--with", metavar="OTHER")]) -> None:
+@task.command("share")
+@click.argument("name")
+@click.option("--with", "other", required=True, metavar="OTHER")
+def share(shell: Shell, name: str, other: str) -> None:
     """Put two tasks in one catalog, so that each finds the other's entities."""
     shell.edit(r.ShareCatalog(name, other))
 
 
-@task.add("delete")
-def delete(
-    shell: Shell,
-    name: str,
-    imported_data: Annotated[bool, typer.Option("--imported-data", help="Also all that it loaded, for good.")] = False,
-) -> None:
+@task.command("delete")
+@click.argument("name")
+@click.option("--imported-data", is_flag=True, help="Also all that it loaded, for good.")
+def delete(shell: Shell, name: str, imported_data: bool) -> None:
     """Delete a task. Its data stays, unless you say otherwise."""
     shell.edit(r.DeleteTask(name, imported_data), confirm=True)
 
 
-@files.add("list")
+@files.command("list")
+@click.argument("task")
 def list_files(shell: Shell, task: str) -> None:
     """List a task's files, each loaded, pending or skipped."""
     shell.answer(
@@ -97,13 +105,17 @@ def list_files(shell: Shell, task: str) -> None:
     )
 
 
-@files.add("skip")
+@files.command("skip")
+@click.argument("task")
+@click.argument("glob")
 def skip(shell: Shell, task: str, glob: str) -> None:
     """Leave pending files out, until they change."""
     shell.edit(r.SkipFiles(task, glob))
 
 
-@files.add("retry")
+@files.command("retry")
+@click.argument("task")
+@click.argument("glob")
 def retry(shell: Shell, task: str, glob: str) -> None:
     """Make loaded or skipped files pending again."""
     shell.edit(r.RetryFiles(task, glob))

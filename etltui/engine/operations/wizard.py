@@ -1,8 +1,6 @@
 """Proposing a new task, and saving it."""
 
 from etltui.engine.operations.registry import Context, operation
-from etltui.engine.proposing import passwords
-from etltui.engine.proposing.proposer import Proposer
 from etltui.model.catalog import Effect
 from etltui.model.errors import EtlError
 from etltui.model.wizard import CreateTask, Draft, ProposeTask
@@ -11,6 +9,9 @@ from etltui.warehouse.store import Store
 
 
 def _draft(context: Context, request: ProposeTask | CreateTask) -> tuple[Draft, dict[str, str]]:
+    # Most engines never propose a task, so none loads the proposer to start.
+    from etltui.engine.proposing.proposer import Proposer
+
     engine = context.engine
     # A cursor of its own, since a damaged file would spoil the request's transaction.
     with engine.warehouse.connect() as db:
@@ -25,6 +26,8 @@ def propose_task(context: Context, request: ProposeTask) -> Draft:
 
 @operation
 def create_task(context: Context, request: CreateTask) -> Proposal:
+    from etltui.engine.proposing import passwords
+
     draft, typed = _draft(context, request)
     for question in draft.questions:
         raise EtlError(f"{question.label}: {question.why}", usage=True)
