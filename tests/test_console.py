@@ -208,6 +208,16 @@ async def test_the_palette_help_and_users_own_keys_and_themes(site, tmp_path, mo
         Console(client)
 
 
+async def test_with_no_color_the_terminals_own_colours_are_left_alone(site, monkeypatch):
+    monkeypatch.setenv("NO_COLOR", "1")
+    metrics_task(site, "agents", ["web1"])
+    async with at_console(site) as user:
+        await user.sees("agents")
+        styles = {part.style for strip in user.console.screen._compositor.render_strips() for part in strip}
+    assert all(colour.is_default for style in styles if style for colour in (style.color, style.bgcolor) if colour)
+    assert any(style and style.reverse for style in styles)
+
+
 HOSTILE = ["[/]", "[red]x", "\x1b[2J\x9b", "日本語のホスト" * 9, "a\tb", "'; DROP TABLE x", "e\u0301\u202e"]
 KEYS = [*"123456123456rsvcmnudaAMhiSZRoNJ:?/ +-zwlfjky", *["enter", "escape", "tab", "down"] * 4, "end", "right"]
 

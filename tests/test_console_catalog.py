@@ -79,7 +79,7 @@ async def test_entities_are_renamed_moved_and_dismissed(twice):
     async with at_console(twice) as user:
         await user.press("3", "n")
         await user.enter("a first")
-        await user.press("v", "enter")
+        await user.press("v")
         await user.enter("Shop")
         await user.sees("active", "Shop")
         await user.press("end", "d", "y")

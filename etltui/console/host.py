@@ -3,6 +3,7 @@
 import asyncio
 import csv
 import io
+import os
 import time
 from collections.abc import Callable, Coroutine, Sequence
 from pathlib import Path
@@ -36,7 +37,8 @@ class Cancelled(Exception):
 
 class Host(App[None]):
     def __init__(self, link: Link) -> None:
-        super().__init__()
+        # Textual would turn the terminal's default colours grey by their brightness, which is black on black.
+        super().__init__(ansi_color=True if "NO_COLOR" in os.environ else None)
         self.link = link
         self.inks: dict[str, Style] = {}
         self.message = Ink("")
@@ -115,11 +117,21 @@ class Host(App[None]):
             raise Cancelled
         return result
 
-    async def choose(self, heading: str, choices: Sequence[tuple[T, str, str]], current: object = None) -> T:
-        """One of some values, each with its label and a remark."""
+    async def choose(
+        self,
+        heading: str,
+        choices: Sequence[tuple[T, str, str]],
+        current: object = None,
+        typed: Callable[[str], tuple[T, str, str]] | None = None,
+    ) -> T:
+        """One of some values, each with its label and a remark. `typed` makes a last choice of any other text."""
 
         async def fetch(window: Window) -> Rows[tuple[T, str, str]]:
-            return page_of(list(choices), window, lambda choice: f"{choice[1]} {choice[2]}")
+            found = page_of(
+                list(choices), Window(filter=window.filter), lambda choice: f"{choice[1]} {choice[2]}"
+            ).items
+            found += [typed(window.filter.strip())] if typed and window.filter.strip() else []
+            return page_of(found, Window(window.offset, window.limit), str)
 
         columns = [Column(""), Column("", flex=True)]
         at = next((n for n, choice in enumerate(choices) if current is not None and choice[0] == current), 0)

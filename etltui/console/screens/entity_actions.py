@@ -118,7 +118,11 @@ class EntityActions(Pane):
             (node.id, "  " * node.depth + node.name, "") for node in await host.call(r.ListDomains())
         ]
         choices += [("", "A new domain...", ""), (None, "No domain", "take it out of all")]
-        domain = await host.choose(f"Move {some([entity.name for entity in moving])} to", choices)
+        domain = await host.choose(
+            f"Move {some([entity.name for entity in moving])} to",
+            choices,
+            typed=lambda name: (name, name, "a domain of this name"),
+        )
         domain = await host.ask(Prompt("The new domain's name")) if domain == "" else domain
         await host.edit(r.MoveEntities([entity.id for entity in moving], domain))
         self.done_with_marks()

@@ -188,7 +188,7 @@ class Grid(Canvas, Generic[T]):
     def _why_empty(self) -> str:
         if self.total is None:
             return "Loading..."
-        return f"Nothing matches '{self.filter}'. Esc clears the filter." if self.filter else self.empty_text
+        return f"Nothing matches '{self.filter}'." if self.filter else self.empty_text
 
     def paint(self, width: int) -> list[Line]:
         if not self.total:
