@@ -5,6 +5,7 @@ from datetime import datetime
 
 # Control characters, and the marks that reorder text on screen.
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_NUMBER = re.compile(r"[-+][0-9.,]*[0-9]([eE][-+]?[0-9]+)?")
 
 
 def printable(text: object) -> str:
@@ -20,7 +21,7 @@ def _picture(found: re.Match[str]) -> str:
 def for_spreadsheet(text: str) -> str:
     """A CSV cell that a spreadsheet will not run as a formula, nor a terminal obey. Line breaks and tabs stay."""
     text = _CONTROL.sub(lambda found: found[0] if found[0] in "\t\r\n" else _picture(found), text)
-    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
+    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) and not _NUMBER.fullmatch(text) else text
 
 
 def count(number: int, noun: str) -> str:
