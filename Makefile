@@ -3,12 +3,18 @@ BIN := .venv/bin
 
 .PHONY: demo test lint crash screenshot
 
-.venv/installed: pyproject.toml
+# Only what etltui needs to run.
+.venv/runnable: pyproject.toml
 	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --editable .
+	touch $@
+
+# Also the database drivers, and the tools for tests and checks.
+.venv/installed: .venv/runnable
 	$(BIN)/pip install --quiet --editable '.[dev]'
 	touch $@
 
-demo: .venv/installed
+demo: .venv/runnable
 	$(BIN)/etltui demo
 
 test: .venv/installed
