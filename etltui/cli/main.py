@@ -1,5 +1,6 @@
 """The entry point."""
 
+import gc
 import os
 import sys
 
@@ -11,6 +12,8 @@ def main() -> None:
         # Imported here, so that Ctrl-C during the imports is as quiet as later.
         from etltui.cli.program import perform
 
+        # What was imported lives to the end, so no collection need look at it, not even the last.
+        gc.freeze()
         sys.exit(perform(sys.argv[1:]))
     except KeyboardInterrupt:
         sys.exit(130)

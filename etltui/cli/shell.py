@@ -41,7 +41,7 @@ class Shell:
 
     @functools.cached_property
     def client(self) -> Client:
-        return Client(self.workspace)
+        return click.get_current_context().find_root().with_resource(Client(self.workspace))
 
     def call(self, request: Request[T]) -> T:
         return self.client.call(request)

@@ -5,6 +5,7 @@ If it cannot start, it writes the problem there first, as JSON.
 """
 
 import fcntl
+import gc
 import os
 import shutil
 import signal
@@ -40,6 +41,9 @@ def serve(workspace: Workspace, *, foreground: bool) -> int:
     from etltui.model.settings import read_settings
     from etltui.warehouse.failures import explain
     from etltui.warehouse.file import Warehouse
+
+    # What was imported lives to the end, so no collection need look at it, not even the last.
+    gc.freeze()
 
     def ready() -> None:
         if foreground:
