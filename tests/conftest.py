@@ -1,3 +1,4 @@
+import gc
 import os
 
 import pytest
@@ -11,11 +12,18 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+def pytest_collection_modifyitems(items):
+    """The longest tests start first, so that no worker is left alone with one at the end."""
+    items.sort(key=lambda item: item.path.name not in ("test_demo.py", "test_crash.py", "test_random_edits.py"))
+
+
 @pytest.fixture(autouse=True, scope="session")
 def _own_surroundings(tmp_path_factory):
     os.environ.pop("ETLTUI_WORKSPACE", None)
     # Without bytecode, every command that a test starts takes twice as long.
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+    # Collections then pass over all that pytest and the test modules have imported.
+    gc.freeze()
     os.environ["XDG_CONFIG_HOME"] = str(tmp_path_factory.mktemp("config"))
 
 

@@ -4,6 +4,7 @@ They are forked from one process that has imported everything, and that reads it
 """
 
 import ctypes
+import importlib
 import json
 import os
 import queue
@@ -116,7 +117,9 @@ def _be_engine(root, die_at=None, file_limit=None, obey_permissions=False):
 
 
 def _take_orders():
-    import etltui.engine.server  # noqa: F401
+    # With what an engine imports only at its first use, which each fork would otherwise import again.
+    for module in ("etltui.engine.server", "etltui.runs.movers.export_table", "sqlalchemy.dialects.sqlite", "sqlite3"):
+        importlib.import_module(module)
 
     pid = None
     for line in sys.stdin:

@@ -1,14 +1,20 @@
 """A workspace with its engine, and the things that a user does to it."""
 
 import asyncio
+import functools
+import io
 import json
 import os
 import subprocess
 import sys
+import tempfile
 import textwrap
 import threading
 import time
+from pathlib import Path
+from unittest import mock
 
+from etltui.cli import program
 from etltui.client import launch
 from etltui.client.client import Client
 from etltui.client.watch import Watch
@@ -28,8 +34,31 @@ def until(condition, seconds=20):
     return result
 
 
+@functools.cache
+def _new_warehouse():
+    """The bytes of one that is just made, which are quicker to copy than to make again."""
+    with tempfile.TemporaryDirectory() as folder:
+        workspace = Workspace.create(Path(folder))
+        Warehouse(workspace, read_settings(workspace)).close()
+        return workspace.warehouse.read_bytes()
+
+
+def _perform_here(command):
+    """As `subprocess.run` would give it, but without the cost of starting Python."""
+    out, err = (io.TextIOWrapper(io.BytesIO(), "utf-8", "backslashreplace", write_through=True) for _ in range(2))
+    with mock.patch.multiple(sys, stdin=io.StringIO(), stdout=out, stderr=err):
+        try:
+            status = program.perform(command[command.index("-w") :])
+        except SystemExit as ending:
+            status = ending.code
+    return subprocess.CompletedProcess(command, status, out.buffer.getvalue().decode(), err.buffer.getvalue().decode())
+
+
 class Site:
-    """The engine is the real one, behind its real socket. It runs on a thread, unless `process` asks for its own."""
+    """The engine is the real one, behind its real socket.
+
+    It runs on a thread, and commands run in this process, unless `process` asks that each have its own.
+    """
 
     def __init__(self, root, *, process=False):
         self.workspace = Workspace.create(root)
@@ -51,6 +80,8 @@ class Site:
         self.workspace.private.mkdir(exist_ok=True)
         self.workspace.lock.touch()
         try:
+            if not self.workspace.warehouse.exists():
+                self.workspace.warehouse.write_bytes(_new_warehouse())
             warehouse = Warehouse(self.workspace, read_settings(self.workspace))
             asyncio.run(serve())
             warehouse.close()
@@ -116,14 +147,17 @@ class Site:
 
     def cli(self, *arguments, status=0, env=None):
         self.start()
-        done = subprocess.run(
-            self.command(*arguments),
-            capture_output=True,
-            text=True,
-            stdin=subprocess.DEVNULL,
-            env=os.environ | (env or {}),
-            timeout=60,
-        )
+        if self.process or env:
+            done = subprocess.run(
+                self.command(*arguments),
+                capture_output=True,
+                text=True,
+                stdin=subprocess.DEVNULL,
+                env=os.environ | (env or {}),
+                timeout=60,
+            )
+        else:
+            done = _perform_here(self.command(*arguments))
         assert done.returncode == status, done.stdout + done.stderr
         assert "Traceback" not in done.stderr
         return done

@@ -17,7 +17,8 @@ def etltui(*arguments, **options):
     )
 
 
-def test_simulate_load_and_look(site):
+def test_simulate_load_and_look(process_site):
+    site = process_site
     metrics_task(site, "agents", ["web1", "web2"], mode="simulation")
     site.write("agents/2.csv", "ts,host,metric,value\n2026-01-02 00:00,web1,cpu,1\n\n2026-01-02 01:00,web1,cpu,high\n")
     report = site.cli("run", "agents").stdout

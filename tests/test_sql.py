@@ -99,7 +99,9 @@ def test_a_query_past_the_limits_is_refused(loaded):
 
 
 def test_json_keeps_column_order_and_every_digit(loaded):
-    query = "SELECT 1 AS z, 12345678901234567890.12 AS a, 'nan'::DOUBLE AS n, NULL AS e, [1, 2] AS l, DATE '2026-01-02' AS d"
+    query = """
+        SELECT 1 AS z, 12345678901234567890.12 AS a, 'nan'::DOUBLE AS n, NULL AS e, [1, 2] AS l, DATE '2026-01-02' AS d
+    """
     (row,) = json.loads(loaded.cli("sql", query, "--json").stdout, parse_float=Decimal)
     assert list(row.items()) == [
         *[("z", 1), ("a", Decimal("12345678901234567890.12")), ("n", "nan")],
