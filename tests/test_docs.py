@@ -47,9 +47,7 @@ def test_the_readmes_first_load_runs_as_written(tmp_path):
     (commands,) = [block for block in blocks(PAGES[0], "sh") if "etltui init" in block]
     program = f'etltui() {{ {shlex.quote(sys.executable)} -m etltui "$@"; }}'
     script = f"set -e; {program}; trap 'etltui engine stop' EXIT\n{commands}"
-    done = subprocess.run(
-        ["bash", "-c", script], cwd=tmp_path, capture_output=True, text=True, stdin=subprocess.DEVNULL
-    )
+    done = subprocess.run(["sh", "-c", script], cwd=tmp_path, capture_output=True, text=True, stdin=subprocess.DEVNULL)
     assert done.returncode == 0, done.stdout + done.stderr
     assert re.search(r"web1 +2 +43\.5", done.stdout)
 
