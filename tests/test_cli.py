@@ -103,6 +103,35 @@ def test_with_json_a_wrong_call_prints_its_error_as_the_one_value():
     assert etltui("run", "a", "--", "--json").stdout == ""
 
 
+def test_read_only_before_a_command_looks_and_changes_nothing(site):
+    metrics_task(site, "agents", ["web1"])
+    site.run("agents")
+    for command in (
+        "entity rename 1 x",
+        "task delete agents --yes",
+        "task new other --from agents",
+        "undo run 1",
+        "run agents",
+        "run agents --detach",
+        "stop agents",
+        "engine start",
+        "engine stop",
+        f"init {site.root}/new",
+        f"demo {site.root}/new --headless",
+    ):
+        assert "started with --read-only" in site.cli("--read-only", *command.split(), status=2).stderr
+    assert [entity["name"] for entity in site.json("--read-only", "entity", "list")] == ["web1"]
+    assert (site.call(r.ListChanges()).total, site.call(r.ListRuns()).total) == (0, 1)
+    assert not (site.root / "new").exists()
+
+
+def test_messages_say_what_happened_and_what_comes_next(site):
+    assert "docs/chains.md and docs/movers.md" in site.cli("task", "new", "nightly", status=2).stderr
+    assert "etltui task new" in site.cli("init").stdout
+    assert site.cli("engine", "stop").stdout == "The engine has stopped\n"
+    assert site.cli("engine", "stop").stdout == "The engine is not running\n"
+
+
 def test_ctrl_c_ends_a_command_quietly(site):
     metrics_task(site, "agents", ["web1"])
     site.start()

@@ -13,7 +13,7 @@ from etltui.model.requests import StayUp
 engine = Group(help="Keep the engine up, or stop it. Any command starts it by itself.")
 
 
-def _show_status(shell: Shell) -> None:
+def _show_status(shell: Shell, otherwise: str = "The engine is not running") -> None:
     greeting = None
     if line := launch.reach(shell.workspace, start=False):
         greeting = line.greeting
@@ -21,9 +21,7 @@ def _show_status(shell: Shell) -> None:
     stays_up = bool(greeting and greeting.stays_up)
     status = {"running": bool(greeting), "pid": greeting and greeting.pid, "scheduler": stays_up}
     until = "it is stopped" if stays_up else "nobody needs it"
-    words = (
-        f"The engine is running as process {greeting.pid}, until {until}" if greeting else "The engine is not running"
-    )
+    words = f"The engine is running as process {greeting.pid}, until {until}" if greeting else otherwise
     shell.answer(status, lambda _: output.say(words))
 
 
@@ -31,6 +29,7 @@ def _show_status(shell: Shell) -> None:
 @click.option("--foreground", is_flag=True, help="Be the engine, until SIGTERM or Ctrl-C.")
 def start(shell: Shell, foreground: bool) -> None:
     """Start the engine, and keep it up until it is stopped."""
+    shell.refuse_if_read_only()
     if foreground:
         if line := launch.reach(shell.workspace, start=False):
             raise EtlError(f"An engine is already running, as process {line.greeting.pid}", "First: etltui engine stop")
@@ -43,8 +42,9 @@ def start(shell: Shell, foreground: bool) -> None:
 @engine.command("stop")
 def stop(shell: Shell) -> None:
     """Stop the engine and its runs, which frees the warehouse file."""
-    launch.stop_engine(shell.workspace)
-    _show_status(shell)
+    shell.refuse_if_read_only()
+    stopped = launch.stop_engine(shell.workspace)
+    _show_status(shell, "The engine has stopped" if stopped else "The engine is not running")
 
 
 @engine.command("status")

@@ -16,10 +16,20 @@ _OWN_OPTIONS = ("table", "pattern", "key", "entity", "name_pattern", "decimal", 
 _SHOWN_ROWS, _SHOWN_COLUMNS, _CELL_WIDTH = 5, 8, 24
 
 
+class _Origin(click.types.StringParamType):
+    def get_missing_message(self, param: click.Parameter, ctx: click.Context | None) -> str:
+        return "A chain or a mover is written by hand: see docs/chains.md and docs/movers.md."
+
+
 @click.command(cls=Command)
 @click.argument("name")
 @click.option(
-    "--from", "origin", required=True, metavar="PATH_OR_URL", help="A file, a folder, a quoted glob or a database URL."
+    "--from",
+    "origin",
+    type=_Origin(),
+    required=True,
+    metavar="PATH_OR_URL",
+    help="A file, a folder, a quoted glob or a database URL.",
 )
 @click.option("--table", metavar="T", help="The database's table.")
 @click.option("--pattern", metavar="P", help="fact, current, scd2, snapshot, swap, metrics or hierarchy.")
@@ -42,6 +52,7 @@ def new(
     **given: str | None,
 ) -> None:
     """Look at a source, and write a task for it in simulation mode."""
+    shell.refuse_if_read_only()
     given["key"] = joined(list(key)) if key else None
     answers = {what: answer for what, answer in given.items() if answer is not None}
     answers |= {f"type.{column}": kind for column, kind in _pairs("--type", types, last=True).items()}

@@ -11,7 +11,7 @@ import click
 import msgspec
 
 from etltui.cli import output
-from etltui.client.client import Client
+from etltui.client.client import Client, ReadOnly
 from etltui.model.catalog import Effect
 from etltui.model.errors import EtlError
 from etltui.model.requests import Edit, Request
@@ -31,6 +31,7 @@ class Shell:
     folder: Path | None = None
     yes: bool = False
     json: bool = False
+    read_only: bool = False
 
     @functools.cached_property
     def workspace(self) -> Workspace:
@@ -41,10 +42,16 @@ class Shell:
 
     @functools.cached_property
     def client(self) -> Client:
-        return click.get_current_context().find_root().with_resource(Client(self.workspace))
+        client = Client(self.workspace, read_only=self.read_only)
+        return click.get_current_context().find_root().with_resource(client)
 
     def call(self, request: Request[T]) -> T:
         return self.client.call(request)
+
+    def refuse_if_read_only(self) -> None:
+        """For a change that is no request, or that asks questions first. The client refuses all others."""
+        if self.read_only:
+            raise ReadOnly
 
     def answer(self, value: T, in_words: Callable[[T], object]) -> None:
         if self.json:
@@ -65,6 +72,7 @@ class Shell:
 
     def edit(self, request: Edit, *, confirm: bool = False) -> Effect:
         """With `confirm`, it first shows the effect and asks."""
+        self.refuse_if_read_only()
         if confirm and not self.yes:
             preview = self.call(msgspec.structs.replace(request, preview=True))
             if preview.token:
@@ -85,12 +93,13 @@ class Shell:
             raise EtlError("Nothing was changed", usage=True)
 
 
-def _remember(context: click.Context, option: click.Parameter, value: object) -> None:
+def remember(context: click.Context, option: click.Parameter, value: object) -> None:
+    """Keeps an option in the `Shell`, where the command that follows finds it."""
     if value:
         setattr(context.obj, str(option.name), value)
 
 
-_common = functools.partial(click.Option, expose_value=False, callback=_remember)
+_common = functools.partial(click.Option, expose_value=False, callback=remember)
 COMMON_OPTIONS = [
     _common(["--workspace", "-w", "folder"], type=Path, metavar="DIR", help="The workspace folder."),
     _common(["--yes", "-y"], is_flag=True, help="Go ahead without asking."),

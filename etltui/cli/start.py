@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from etltui.cli import output
-from etltui.cli.shell import Group, Shell
+from etltui.cli.shell import Group, Shell, remember
 from etltui.model.errors import EtlError
 from etltui.model.workspace import Workspace
 
@@ -23,9 +23,15 @@ def _open_console(workspace: Workspace, *, read_only: bool = False, greeting: st
 
 
 @click.group(cls=Group, invoke_without_command=True, context_settings={"help_option_names": ["-h", "--help"]})
-@click.option("--read-only", is_flag=True, help="Open the console to look, not to change.")
+@click.option(
+    "--read-only",
+    is_flag=True,
+    expose_value=False,
+    callback=remember,
+    help="Only look: the console, or the command that follows, changes nothing.",
+)
 @click.option("--version", is_flag=True, help="Print the version.")
-def console(shell: Shell, read_only: bool, version: bool) -> None:
+def console(shell: Shell, version: bool) -> None:
     """Load files into a DuckDB warehouse, and know which real system each row is about.
 
     With no command, it opens the console.
@@ -36,7 +42,7 @@ def console(shell: Shell, read_only: bool, version: bool) -> None:
         shell.answer(__version__, output.say)
         return
     _need_terminal(shell, "See the commands with: etltui --help")
-    workspace = Workspace.find(shell.folder)
+    workspace = shell.workspace if shell.read_only else Workspace.find(shell.folder)
     if not workspace:
         output.say("This folder is not in an etltui workspace.")
         output.say("  d  Open the demo, in a temporary folder")
@@ -47,17 +53,17 @@ def console(shell: Shell, read_only: bool, version: bool) -> None:
         if choice != "n":
             return
         workspace = Workspace.create(Path.cwd())
-    _open_console(workspace, read_only=read_only)
+    _open_console(workspace, read_only=shell.read_only)
 
 
 @console.command("init")
 @click.argument("place", type=Path, required=False, metavar="[DIR]")
 def init(shell: Shell, place: Path | None) -> None:
     """Make a workspace with no tasks, in a new or existing folder."""
+    shell.refuse_if_read_only()
     root = Workspace.create(place or shell.folder or Path.cwd()).root
-    shell.answer(
-        {"workspace": str(root)}, lambda _: output.say(f"{root} is a workspace. Put task files in its tasks folder.")
-    )
+    hint = "In it, add a task with: etltui task new NAME --from PATH, or open the console with: etltui"
+    shell.answer({"workspace": str(root)}, lambda _: output.say(f"{root} is a workspace. {hint}"))
 
 
 @console.command("demo")
@@ -65,6 +71,7 @@ def init(shell: Shell, place: Path | None) -> None:
 @click.option("--headless", is_flag=True, help="Play the story and print it, with no console.")
 def demo(shell: Shell, place: Path | None, headless: bool) -> None:
     """Open a small sample datacentre in a fresh workspace."""
+    shell.refuse_if_read_only()
     _demo(shell, place or shell.folder, headless=headless)
 
 

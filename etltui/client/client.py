@@ -39,6 +39,11 @@ class EngineGone(EtlError):
         super().__init__("The engine stopped before it answered", fix or "Try again.")
 
 
+class ReadOnly(EtlError):
+    def __init__(self) -> None:
+        super().__init__("Nothing was changed, since etltui was started with --read-only", usage=True)
+
+
 class Client:
     """One connection. Any thread may call; calls do not wait for each other."""
 
@@ -83,7 +88,7 @@ class Client:
 
     def submit(self, request: Request[T]) -> Future[T]:
         if self.read_only and request.changes and not (isinstance(request, Edit) and request.preview):
-            raise EtlError("This console is read-only", usage=True)
+            raise ReadOnly
         future: Future[T] = Future()
         future.set_running_or_notify_cancel()
         if isinstance(request, _WithVariables):
