@@ -33,8 +33,8 @@ def write_files(folder: Path, files: int, rows: int, hosts: int) -> None:
     with duckdb.connect() as db:
         for n in range(files):
             samples = f"""
-                SELECT TIMESTAMP '2026-01-01' + to_minutes(5 * (i // {hosts})) AS ts, printf('host%05d', i % {hosts}) AS host,
-                       'cpu' AS metric, hash(i) % 100000 / 1000 AS value
+                SELECT TIMESTAMP '2026-01-01' + to_minutes(5 * (i // {hosts})) AS ts,
+                       printf('host%05d', i % {hosts}) AS host, 'cpu' AS metric, hash(i) % 100000 / 1000 AS value
                 FROM range({n * rows}, {(n + 1) * rows}) t(i)
             """
             db.execute(f"COPY ({samples}) TO '{folder}/{n:04}.csv'").fetchall()

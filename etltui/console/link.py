@@ -26,7 +26,7 @@ class Link:
     async def call(self, request: Request[T]) -> T:
         if self.trouble:
             raise EtlError(self.trouble)
-        return await asyncio.shield(asyncio.wrap_future(self.client.submit(request)))
+        return await asyncio.wrap_future(self.client.submit(request))
 
     async def listen(self) -> None:
         loop = asyncio.get_running_loop()

@@ -80,6 +80,7 @@ class FilesPane(TaskPane, MarkablePane[SourceFile]):
         Column("Run", right=True),
     )
     noun = "file"
+    detail_lines = 2
     empty_text = "No file matches this task's source yet."
 
     def hear(self, event: wire.Event) -> None:
@@ -94,6 +95,7 @@ class FilesPane(TaskPane, MarkablePane[SourceFile]):
 
     def cells(self, item: SourceFile) -> Sequence[Cell]:
         state = Ink(item.state, {"pending": "warning", "loaded": "ok", "delivered": "ok"}.get(item.state, "muted"))
+        state = Ink("✗ failed", "error") if item.problem else state
         return [item.file, state, cells.number(item.size), cells.number(item.rows), str(item.run or "")]
 
     async def load(self, what: set[str]) -> None:
@@ -101,6 +103,9 @@ class FilesPane(TaskPane, MarkablePane[SourceFile]):
         await super().load(what)
         if first:
             self.grid.point_at(lambda file: file.state == "pending")
+
+    def detail(self, item: SourceFile) -> list[tuple[str, str | Ink]]:
+        return [("Cause", Ink(item.problem or "", "error"))]
 
     async def _mark_files(self, request: Callable[[str, str], r.Edit]) -> None:
         files = self.chosen
