@@ -3,7 +3,7 @@
 from etltui.catalog import matching
 from etltui.model.runs import Entities
 from etltui.model.text import count
-from etltui.warehouse import ids
+from etltui.warehouse import ids, views
 from etltui.warehouse.db import Db, now
 from etltui.warehouse.job import Job
 from etltui.warehouse.journal import Journal
@@ -47,6 +47,33 @@ def resolve(job: Job) -> Entities:
         journal.set("entities", "discovered_at", f"SELECT id, ?::TIMESTAMP {returned}", now())
         journal.set("entities", "dismissed", f"SELECT id, false {returned}")
     return _report(job)
+
+
+def withdraw_unlinked(job: Job) -> int:
+    """Takes back, and counts, the chunk's new entities that only rejected links named.
+
+    A cycle can be seen only between entities, so they had to be made first.
+    """
+    db = job.db
+    linked = f"SELECT unnest([_identity, _parent]) FROM {job.store.readable(views.LINKS)} WHERE _run = {job.run}"
+    withdrawn = db.temp(
+        "_withdrawn",
+        f"""
+        SELECT entity FROM _findings WHERE action = 'created'
+        EXCEPT SELECT entity FROM state.identities WHERE id IN ({linked})
+        """,
+    )
+    gone = "IN (FROM _withdrawn)"
+    theirs = f"SELECT id FROM state.identities WHERE entity {gone}"
+    db.run(f"DELETE FROM state.journal WHERE run = {job.run} AND tbl = 'identities' AND id IN ({theirs})")
+    for table in ("state.identities", "state.lookups", "_met"):
+        db.run(f"DELETE FROM {table} WHERE entity {gone}")
+    db.run(f"DELETE FROM state.pairs WHERE a {gone} OR b {gone}")
+    db.run(f"DELETE FROM state.entities WHERE id {gone}")
+    job.store.record(lambda: db.run(f"DELETE FROM warehouse.state.findings WHERE run = {job.run} AND entity_id {gone}"))
+    if withdrawn:
+        job.report.log(5, f"Took back {count(withdrawn, 'new entity')} that only rejected rows named")
+    return withdrawn
 
 
 def _store_identities(job: Job, journal: Journal) -> None:

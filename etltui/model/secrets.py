@@ -14,8 +14,10 @@ _PASSWORDS = (
     re.compile(r"://[^:/\s]*:(?!(?:[0-9]+|\$\{\w+\})/[^@\s]*\?)(?P<secret>[^@\n]+(?:@[^@/\s]*)*)@"),
     re.compile(r"(?i)(?:[?&;]|%3B)\w*(?:password|passwd|pwd|secret|token)(?:=|%3D)(?P<secret>[^&;\s\"']+)"),
 )
-# Elsewhere in a URL, as with ${DB_HOST}, a value is hidden only if its name calls it a secret.
+# A value that is just the host or the port is shown, since messages need it; unless its name calls it a secret.
+_SERVER = re.compile(r"[\w+]+://(?:[^/?]*@)?(?P<host>\[[^]]*\]|[^:/?]*)(?::(?P<port>[^/?]*))?")
 _SECRET_NAME = re.compile("(?i)pass|pwd|secret|token|key")
+_PASSPHRASE = re.compile(r"""(\bpassphrase["']?:[ \t]+)(?!["']?\$\{\w+\}|#)\S.*""")
 # A shorter secret is hidden only as a whole word, or `etl` would take a bite out of every `etltui`.
 _SHORT = 6
 
@@ -49,8 +51,13 @@ def mask_literals(text: str) -> str:
     return text
 
 
+def mask_task_file(text: str) -> str:
+    """Hides a key's passphrase too."""
+    return _PASSPHRASE.sub(rf"\1{MASK}", mask_literals(text))
+
+
 def fill(url: str, values: Mapping[str, str]) -> str:
-    """Escapes each value into the URL, unless it stands for the whole URL. Its passwords are secret from then on."""
+    """Escapes each value into the URL, unless it stands for the whole URL. Values are secret from then on."""
 
     def escaped(found: re.Match[str]) -> str:
         in_login = found.start() < url.rfind("@")
@@ -58,7 +65,11 @@ def fill(url: str, values: Mapping[str, str]) -> str:
 
     whole = _REFERENCE.fullmatch(url)
     filled = values[whole[1]] if whole else _REFERENCE.sub(escaped, url)
-    remember(*(values[name] for name in names(url) if _SECRET_NAME.search(name)))
+    server = _SERVER.match(url)
+    shown = [server.span("host"), server.span("port")] if server else []
+    for found in _REFERENCE.finditer(url):
+        if found.span() not in shown or _SECRET_NAME.search(found[1]):
+            remember(values[found[1]], escaped(found))
     for password in _passwords(filled):
         remember(password, unquote(password))
     return filled

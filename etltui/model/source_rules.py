@@ -119,3 +119,9 @@ def _extract_faults(task: Task) -> Iterator[Problem]:
         yield task.fault("load.pattern", f"{load.pattern} {why}", "Use the pattern current, scd2 or fact.")
     if load.deletes == "missing":
         yield task.fault("load.deletes", f"'deletes: missing' {why}", "Remove one of the two.")
+    # Rows that agree on the lastcounter's own column always come in one batch.
+    by_counter = source.lastcounter and source.lastcounter.column.lower() in map(str.lower, load.replace_by)
+    if load.replace_by and (several or not by_counter):
+        what = f"with {partial} a batch is only a part, so replace_by would delete rows that it does not bring again"
+        fix = "Give the load a key instead" + (", or use a task for each source." if several else ".")
+        yield task.fault("load.replace_by", what, fix)

@@ -108,6 +108,7 @@ class Counter(msgspec.Struct, frozen=True):
     start: Annotated[str, units.position] | None = None
     lookback: Annotated[str, units.distance] | None = None
     chunk: Annotated[str, units.distance] | None = None
+    max_chunks: Annotated[int, range(1, 10**9)] | None = None
 
 
 class Flag(msgspec.Struct, frozen=True):

@@ -21,6 +21,7 @@ HELP = {
     "source.lastcounter.start": "Where the first run starts; unset, at the lowest value",
     "source.lastcounter.lookback": "How far back to read again, for rows that commit late, such as 10m",
     "source.lastcounter.chunk": "How much one chunk spans, such as 1d",
+    "source.lastcounter.max_chunks": "The same as source.max_chunks",
     "source.processed_flag.column": "Read the rows in which this column is not set, and set it after the commit",
     "source.processed_flag.key": "The columns by which a row is found again, to flag it",
     "source.processed_flag.value": "What marks a row as processed",

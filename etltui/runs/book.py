@@ -9,10 +9,10 @@ import msgspec
 
 from etltui.model.errors import EtlError, Problem
 from etltui.model.runs import LogLine, Run
-from etltui.runs.tracker import append_log
 from etltui.warehouse import ids, records
 from etltui.warehouse.failures import explain
 from etltui.warehouse.file import Warehouse
+from etltui.warehouse.logs import append_log
 
 _DIED = "The engine died before the run ended. Run it again: nothing needs cleaning up"
 

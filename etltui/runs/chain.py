@@ -9,7 +9,7 @@ from etltui.model.errors import EtlError, Problem, suggest
 from etltui.model.requests import StartRun
 from etltui.model.runs import Run
 from etltui.model.task import Step, Task
-from etltui.model.text import count
+from etltui.model.text import count, some
 from etltui.runs.tracker import Tracker
 from etltui.warehouse import ids, records
 from etltui.warehouse.db import Db
@@ -160,6 +160,7 @@ def _run_step(
             tracker.update(steps=records.steps(db, [tracker.run.run])[tracker.run.run])
     except Exception as error:
         child.stop(str(explain(error)))
+    _note_unseen(task, tracker)
     run = launcher.execute(task, own, child, database)
     tracker.child = None
     total = tracker.run
@@ -171,13 +172,23 @@ def _run_step(
     if run.exit == "FAILED":
         # Whoever stops a step means to stop the chain. A step that times out has merely failed.
         stopped = run.status == "ABORTED" and not 0 < (task.config.timeout or 0) <= (run.seconds or 0)
-        tolerated = step.on_failure == "continue" and not stopped
+        tolerated = (step.on_failure == "continue" or tracker.unseen.missed) and not stopped
         transient = all(problem.transient for problem in child.failures)
         _note_failure(launcher, step, position, tracker, run.message, tolerated=tolerated, transient=transient)
     elif run.exit == "WARNING":
         tracker.warnings.append(f"{step.task}: {run.message}")
     with launcher.warehouse.connect() as db:
         records.save_counts(db, tracker.run)
+
+
+def _note_unseen(task: Task, tracker: Tracker) -> None:
+    """From the first step that may read what a simulated mover held back, the simulation proves nothing."""
+    unseen, origin = tracker.unseen, task.config.from_
+    reads_outside = not origin.warehouse if origin else any(not each.source.warehouse for each in task.by_source())
+    if unseen.movers and reads_outside and not unseen.missed:
+        unseen.missed = True
+        what = f"A simulation cannot show {task.name} and later steps what {some(unseen.movers)} would deliver"
+        tracker.warn(f"{what}, so the real run may differ")
 
 
 def _note_failure(

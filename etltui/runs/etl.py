@@ -11,6 +11,7 @@ from etltui.model.errors import EtlError
 from etltui.model.runs import Rows
 from etltui.model.text import count
 from etltui.runs import examples
+from etltui.runs.predecessor import refuse_second_copy
 from etltui.runs.publish import Published, publish
 from etltui.runs.recipe import Recipe, dated_by_lastcounter, prepare
 from etltui.runs.stage import Staged, stage
@@ -34,6 +35,8 @@ def load(job: Job, tracker: Tracker) -> list[str]:
     tracker.step("source")
     jobs = [dataclasses.replace(job, task=task) for task in job.task.by_source()]
     recipes = [prepare(job.store, each.task) for each in jobs]
+    for each in jobs:
+        refuse_second_copy(each)
     resolve.begin_run(job.db)
     examples.begin_run(job.db)
     remarks = (
@@ -79,20 +82,23 @@ def _refuse_shared_files(jobs: list[Job]) -> None:
 def _load_source(job: Job, recipe: Recipe, tracker: Tracker) -> list[str]:
     source = job.task.source
     read = read_database if source.url else read_query if source.warehouse else read_files
-    most = job.options.max_chunks or source.max_chunks
+    most = job.options.max_chunks or source.max_chunks or (source.lastcounter and source.lastcounter.max_chunks)
+    remarks, described = [], 0
     with closing(read(job, recipe.needs)) as chunks:
         for done, chunk in enumerate(chunks, 1):
             if chunk:
-                _load_chunk(job, recipe, chunk, tracker)
+                described += _load_chunk(job, recipe, chunk, tracker)
             tracker.step("source")
             if done == most and not (chunk and (chunk.last or chunk.broke or chunk.failed)):
-                return [f"Stopped after {count(done, 'chunk')}, as asked"]
-    return []
+                remarks.append(f"Stopped after {count(done, 'chunk')}, as asked")
+                break
+    return [f"{count(described, 'row')} set an attribute"] * bool(described) + remarks
 
 
-def _load_chunk(job: Job, recipe: Recipe, chunk: Chunk, tracker: Tracker) -> None:
+def _load_chunk(job: Job, recipe: Recipe, chunk: Chunk, tracker: Tracker) -> int:
+    """Gives the number of rows that only set an attribute."""
     if chunk.together and chunk.failed:
-        return
+        return 0
     try:
         tracker.step("stage")
         staged = stage(job, dated_by_lastcounter(job.store, recipe, chunk), chunk)
@@ -114,7 +120,7 @@ def _load_chunk(job: Job, recipe: Recipe, chunk: Chunk, tracker: Tracker) -> Non
             job.store.record(lambda: records.save_counts(job.db, counted))
     except EtlError as error:
         chunk.broke = error.problem
-        return
+        return 0
     tracker.update(rows=counted.rows, entities=counted.entities, source_rows=counted.source_rows)
     _log_rejects(job, chunk)
     if loads:
@@ -124,6 +130,7 @@ def _load_chunk(job: Job, recipe: Recipe, chunk: Chunk, tracker: Tracker) -> Non
         if not rows.read and not staged.described and job.task.source.on_empty == "warning":
             tracker.warn("Dataset is empty")
         chunk.finish()
+    return staged.described if loads else 0
 
 
 def _count(job: Job, staged: Staged, published: Published, *, loads: bool) -> Rows:

@@ -3,7 +3,7 @@
 import msgspec
 
 from etltui.catalog import identities
-from etltui.catalog.resolve import resolve
+from etltui.catalog.resolve import resolve, withdraw_unlinked
 from etltui.loads.pattern import Batch
 from etltui.model.runs import Entities, Rows
 from etltui.model.text import count
@@ -52,6 +52,8 @@ def publish(job: Job, chunk: Chunk, staged: Staged) -> Published:
                 own_rows=chunk.own_rows,
             )
             result.rows += _apply(batch, staged)
+        if pattern.load.parent and result.rows.rejected:
+            result.entities += Entities(created=-withdraw_unlinked(job))
         report.step("plan" if job.store.simulated else "publish")
         report.log(5, _in_words(result.rows, table, would=job.store.simulated))
     elif exists:
@@ -88,7 +90,7 @@ def _resolved(rows: str, roles: list[identities.Role], first_part: int) -> str:
 def _present(staged: Staged, roles: list[identities.Role], first_part: int) -> str:
     """Rejected rows have a key only where it is made of source columns."""
     if staged.pattern.load.key:
-        return "_rows"
+        return staged.keys
     columns = idents([*staged.columns, "_identity", "_src"])
     later = f" UNION ALL SELECT {columns} FROM _later" if len(staged.waves) > 1 else ""
     return f"({_resolved(f'(SELECT {columns} FROM _keyed{later})', roles, first_part)})"

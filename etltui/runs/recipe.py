@@ -9,14 +9,13 @@ from etltui.loads import pattern_of
 from etltui.loads.pattern import Pattern
 from etltui.model.errors import EtlError, suggest
 from etltui.model.task import COLUMN_KEYS, COLUMN_LIST_KEYS, FILE_COLUMN, Task, type_name
-from etltui.runs import transform
+from etltui.runs import lineage, transform
 from etltui.runs.transform import Transform
 from etltui.sources.chunk import Chunk, Needs, fold, safe_name
 from etltui.sources.conform import check_format
 from etltui.sources.preview import first_header
 from etltui.sources.where import Where
 from etltui.warehouse import ids, targets
-from etltui.warehouse.db import Db
 from etltui.warehouse.failures import blame
 from etltui.warehouse.guard import check_condition
 from etltui.warehouse.sql import ident
@@ -78,7 +77,21 @@ def prepare(store: Store, task: Task) -> Recipe:
     )
     if needs.keyless and (task.source.lastcounter or task.source.processed_flag):
         _refuse_changing_values(task, query)
+    if query and (task.source.lastcounter or task.source.processed_flag):
+        _refuse_summaries(task, query)
     return Recipe(task, query, checks, reads, needs)
+
+
+def _refuse_summaries(task: Task, query: Transform) -> None:
+    """A batch has all the rows of a group only if the group is by the lastcounter's own column."""
+    column = task.source.lastcounter.column if task.source.lastcounter else None
+    partial = f"with a {'lastcounter' if column else 'processed_flag'} a batch is only a part"
+    if how := lineage.combining(query.node, column):
+        fix = "Load the rows as they are, and compute this in a second task with a 'warehouse' source."
+        raise EtlError.of(task.fault("transform", f"{partial}, so {how} would miss rows of other batches", fix))
+    if column and task.load.replace_by and not lineage.untouched(query.node, column):
+        what = f"{partial}, and the transform changes {column}, so replace_by would delete other batches' rows"
+        raise EtlError.of(task.fault("load.replace_by", what, "Give the load a key instead."))
 
 
 def _refuse_changing_values(task: Task, query: Transform | None) -> None:
@@ -98,8 +111,7 @@ def dated_by_lastcounter(store: Store, recipe: Recipe, chunk: Chunk) -> Recipe:
     task, column = recipe.task, chunk.time_column
     if not column or not task.load.key:
         return recipe
-    store.reveal(recipe.reads)
-    given = {fold(name): kind for name, kind in _transformed(store.db, recipe, chunk.columns).items()}
+    given = {fold(name): kind for name, kind in _transformed(store, recipe, chunk.columns).items()}
     if given.get(fold(column)) not in ("DATE", "TIMESTAMP"):
         return recipe
     load = task.load
@@ -108,13 +120,17 @@ def dated_by_lastcounter(store: Store, recipe: Recipe, chunk: Chunk) -> Recipe:
     return replace(recipe, task=msgspec.structs.replace(task, config=msgspec.structs.replace(task.config, load=load)))
 
 
-def _transformed(db: Db, recipe: Recipe, columns: dict[str, str]) -> dict[str, str]:
+def _transformed(store: Store, recipe: Recipe, columns: dict[str, str]) -> dict[str, str]:
     """The columns that the transform makes of these."""
     if not recipe.transform:
         return columns
     cells = "".join(f"NULL::{kind} AS {ident(name)}, " for name, kind in columns.items())
+    rows = f"SELECT {cells} 0 AS _src, 0 AS _pos"
     with blame(recipe.task, "transform"):
-        return db.columns(recipe.transform.over(f"SELECT {cells} 0 AS _src, 0 AS _pos"))
+        store.reveal(recipe.transform.reads)
+        given = store.db.columns(recipe.transform.over(rows))
+        recipe.transform.check_names(store.db, rows)
+    return given
 
 
 def _check_target(store: Store, task: Task, *, declared: bool) -> list[str]:
@@ -136,7 +152,7 @@ def rehearse(store: Store, task: Task) -> None:
     for each in task.by_source():
         recipe, source = prepare(store, each), each.source
         if source.files and (columns := first_header(store.db, store.warehouse.workspace, source, recipe.needs)):
-            bind(each, _transformed(store.db, recipe, columns))
+            bind(each, _transformed(store, recipe, columns))
 
 
 def bind(task: Task, columns: dict[str, str]) -> Pattern:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 from etltui.loads.pattern import Pattern
+from etltui.sources.chunk import SUPERSEDED
 from etltui.warehouse.db import Db
 from etltui.warehouse.job import Job
 from etltui.warehouse.sql import alike, ident, idents, literal
@@ -75,7 +76,7 @@ def settle(job: Job, pattern: Pattern, stored: list[str], columns: Iterable[str]
         JOIN _clashes w ON w._row = l._old WHERE l._row <> l._old
         """,
     )
-    reason = f"a later row has the same {', '.join(load.key) or 'entity, metric and time'}, and other values"
+    reason = f"{SUPERSEDED} {', '.join(load.key) or 'entity, metric and time'}, and other values"
     db.temp("_failing", "SELECT _row, ? AS _flaw FROM _losers WHERE differs", reason)
     reject_failing(db, columns)
     db.view("_repeats", "FROM _losers WHERE NOT differs")

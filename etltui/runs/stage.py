@@ -12,8 +12,8 @@ from etltui.loads.pattern import Pattern
 from etltui.model.errors import EtlError, Problem
 from etltui.model.task import FILE_COLUMN, Column
 from etltui.model.text import count
+from etltui.runs import lineage, repeats
 from etltui.runs import recipe as recipes
-from etltui.runs import repeats
 from etltui.runs.recipe import Recipe
 from etltui.sources.chunk import BLANK, RESERVED, Chunk, fold
 from etltui.sources.conform import conform, storable
@@ -41,6 +41,8 @@ class Staged:
     keys_known: bool
     # Rows that only describe their entity.
     described: int
+    # With a key: a relation of the keys that the chunk brings, in rejected rows too.
+    keys: str
 
 
 def stage(job: Job, recipe: Recipe, chunk: Chunk) -> Staged:
@@ -56,15 +58,20 @@ class _Stager:
         self.columns = chunk.columns
         self.read: dict[int, int] = {}
         self.keys_known = True
+        self.keys = "_rows"
         self.reshapes = 0
 
     def stage(self) -> Staged:
         db = self.db
         db.put("_rejected", "src INTEGER, pos BIGINT, record BIGINT, line BIGINT, reason VARCHAR, row VARCHAR")
         source_rows = self._take(f"SELECT *, _row AS _pos FROM {self.chunk.relation}")
-        self.job.store.reveal(self.recipe.reads)
         if self.recipe.transform:
+            key = self._keep_rejected_keys()
             self._transform()
+            if key:
+                self.keys_known, self.keys = True, f"(SELECT {key} FROM _rows UNION ALL FROM _rejected_keys)"
+        with blame(self.recipe.task, "load.checks"):
+            self.job.store.reveal(self.recipe.reads)
         pattern = recipes.bind(self.recipe.task, self.columns)
         self._check(pattern)
         if reshaped := pattern.reshape(self.columns, "_good"):
@@ -92,7 +99,7 @@ class _Stager:
         types = db.columns("_keyed")
         columns = {name: types[name] for name in stored}
         waves = [size - sum(later), *later]
-        return Staged(pattern, columns, source_rows, self.read, repeated, waves, self.keys_known, described)
+        return Staged(pattern, columns, source_rows, self.read, repeated, waves, self.keys_known, described, self.keys)
 
     def _count_out_descriptions(self, pattern: Pattern) -> int:
         if not pattern.attributes():
@@ -138,17 +145,31 @@ class _Stager:
         self.columns |= {name: column.type for name, column in types.items()}
         self._take(f"SELECT *, rowid AS _row, NULL::BIGINT AS _line FROM {table}")
 
+    def _keep_rejected_keys(self) -> str | None:
+        """Rows that are rejected before the transform have a key if it passes that on. Gives its columns then."""
+        query, given = self.recipe.transform, {fold(name): name for name in self.columns}
+        key = [given.get(fold(name), "") for name in self.recipe.task.load.key]
+        if not (query and query.row_wise and key and all(name and lineage.untouched(query.node, name) for name in key)):
+            return None
+        if not self.db.temp("_rejected_keys", f"SELECT {idents(key)} FROM _rows WHERE _flaw <> '{BLANK}'"):
+            return None
+        unknown = " OR ".join(f"{ident(name)} IS NULL" for name in key)
+        return None if self.db.rows(f"FROM _rejected_keys WHERE {unknown} LIMIT 1") else idents(key)
+
     def _transform(self) -> None:
         task, query = self.recipe.task, self.recipe.transform
         assert query
         traced = ["_src", "_pos"] if query.row_wise else []
-        result = query.over(f"SELECT {idents([*self.columns, *traced])} FROM _good")
+        rows = f"SELECT {idents([*self.columns, *traced])} FROM _good"
+        result = query.over(rows)
         with blame(task, "transform"):
+            self.job.store.reveal(query.reads)
             names = [
                 name for name in self.db.columns(result) if name not in [*traced, "_part", "_row"] * query.row_wise
             ]
             if clash := RESERVED.intersection(map(str.lower, names)) - {FILE_COLUMN}:
                 raise EtlError(f"etltui keeps the column name '{min(clash)}' for itself", "Rename it.", usage=True)
+            query.check_names(self.db, rows)
             first = min(self.read, default=0)
             trace = "_part AS _src, _row AS _pos" if query.row_wise else f"{first} AS _src, NULL::BIGINT AS _pos"
             self._retype(f"SELECT {idents(names)}, {trace} FROM {result}", pattern_of(task).types())
@@ -166,10 +187,13 @@ class _Stager:
             repeats.reject_failing(self.db, self.columns)
 
     def _kept_columns(self, pattern: Pattern) -> dict[str, str]:
-        """`_file` is there to use, and is stored only if the task asks for it by name."""
-        query = self.recipe.transform
-        asked = (query and query.selects_file) or FILE_COLUMN in [name for _, name in pattern.task.column_uses()]
-        return {name: kind for name, kind in self.columns.items() if asked or name != FILE_COLUMN}
+        """`_file` and a processed flag tell how a row came, so they are stored only if the task asks by name."""
+        query, flag = self.recipe.transform, pattern.task.source.processed_flag
+        dropped = set() if query and query.selects_file else {FILE_COLUMN}
+        if flag and (not query or lineage.untouched(query.node, flag.column)):
+            dropped.add(fold(flag.column))
+        dropped -= {fold(name) for _, name in pattern.task.column_uses()}
+        return {name: kind for name, kind in self.columns.items() if fold(name) not in dropped}
 
     def _identify(self, pattern: Pattern, roles: list[identities.Role], stored: dict[str, str]) -> None:
         db = self.db

@@ -3,7 +3,8 @@
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -15,26 +16,20 @@ from etltui.model.runs import STEPS, LogLine, Progress, Run
 from etltui.model.secrets import redact
 from etltui.model.text import duration
 from etltui.warehouse.db import Db
+from etltui.warehouse.logs import append_log
+from etltui.warehouse.logs import read_log as read_log
 
 # Where each step starts within a chunk's time, roughly.
 _STEP_STARTS = dict(zip([*STEPS, "end"], [0, 0.4, 0.7, 0.75, 0.8, 1], strict=True))
-_LOG_LINES = msgspec.json.Decoder(LogLine)
 
 
-def read_log(path: Path) -> list[LogLine]:
-    lines = []
-    with suppress(FileNotFoundError):
-        for line in path.read_bytes().splitlines():
-            # A full disk or a kill can leave half a line.
-            with suppress(msgspec.DecodeError):
-                lines.append(_LOG_LINES.decode(line))
-    return lines
+@dataclass
+class Unseen:
+    """What a simulated chain lacks, since movers deliver nothing in it. All its runs share one."""
 
-
-def append_log(path: Path, line: LogLine) -> None:
-    """A log that cannot be written must not fail its run."""
-    with suppress(OSError), path.open("ab") as file:
-        file.write(msgspec.json.encode(line) + b"\n")
+    movers: list[str] = field(default_factory=list)
+    # A later step may have needed it.
+    missed: bool = False
 
 
 class Tracker:
@@ -47,6 +42,7 @@ class Tracker:
         self.child: Tracker | None = None
         self.lines: list[LogLine] = []
         self.warnings: list[str] = []
+        self.unseen: Unseen = parent.unseen if parent else Unseen()
         self.failures: list[Problem] = []
         self._log_path = log_path
         self._step = "run"

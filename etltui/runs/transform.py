@@ -1,18 +1,15 @@
 """A task's `transform`: one query over `source`."""
 
 import copy
-import functools
 from dataclasses import dataclass
 
-import duckdb
-
+from etltui.model.errors import EtlError
 from etltui.model.task import FILE_COLUMN
+from etltui.runs.lineage import aggregates
 from etltui.warehouse.db import Db
 from etltui.warehouse.guard import Node, check_query, nodes, to_sql
 
 _ROW_KEEPING_JOINS = {"INNER", "LEFT", "SEMI", "ANTI"}
-# Macros that stand for an aggregate.
-_AGGREGATE_MACROS = {"geomean", "geometric_mean", "wavg", "weighted_avg", "json_group_array", "json_group_object"}
 
 
 @dataclass(frozen=True)
@@ -23,9 +20,21 @@ class Transform:
     # row can be traced to its line, through `_src` and `_pos`, which `sql` passes on.
     row_wise: bool
     selects_file: bool
+    # As the user wrote it.
+    node: Node
 
     def over(self, rows: str) -> str:
         return f"(WITH source AS ({rows}) FROM ({self.sql}))"
+
+    def check_names(self, db: Db, rows: str) -> None:
+        """In brackets, as in `over`, DuckDB would quietly call the second of two namesakes `name_1`."""
+        db.view("source", rows)
+        names = [name.lower() for name in db.values(f"DESCRIBE {self.sql}")]
+        db.run("DROP VIEW temp.source")
+        for name in names:
+            if names.count(name) > 1 and not name.startswith("_"):
+                fix = f"Rename one, or change a column in place with: SELECT * REPLACE (... AS {name})"
+                raise EtlError(f"it gives the column '{name}' twice", fix, usage=True)
 
 
 def prepare(db: Db, sql: str) -> Transform:
@@ -35,13 +44,14 @@ def prepare(db: Db, sql: str) -> Transform:
         item["class"] == "COLUMN_REF" and not item["alias"] and item["column_names"][-1].lower() == FILE_COLUMN
         for item in node.get("select_list", ())
     )
+    reads = query.reads - {"source"}
     if not _row_wise(node):
-        return Transform(query.sql, query.reads, False, selects_file)
+        return Transform(query.sql, reads, False, selects_file, node)
     tree = copy.deepcopy(query.tree)
     # Under other names, since a `*` passes on the originals as well.
     passed_on = check_query(db, "SELECT _src AS _part, _pos AS _row").tree["statements"][0]["node"]["select_list"]
     tree["statements"][0]["node"]["select_list"] += passed_on
-    return Transform(to_sql(db, tree), query.reads, True, selects_file)
+    return Transform(to_sql(db, tree), reads, True, selects_file, node)
 
 
 def _row_wise(node: Node) -> bool:
@@ -52,7 +62,7 @@ def _row_wise(node: Node) -> bool:
     if any(modifier["type"] != "ORDER_MODIFIER" for modifier in node["modifiers"]):
         return False
     for part in nodes(node["select_list"]):
-        if part.get("class") == "WINDOW" or part.get("columns") or part.get("function_name") in _aggregates():
+        if part.get("class") == "WINDOW" or part.get("columns") or part.get("function_name") in aggregates():
             return False
     table = node["from_table"]
     while table["type"] == "JOIN" and table["join_type"] in _ROW_KEEPING_JOINS and table["ref_type"] != "POSITIONAL":
@@ -61,10 +71,3 @@ def _row_wise(node: Node) -> bool:
         part for part in nodes(node) if part.get("type") == "BASE_TABLE" and part["table_name"].lower() == "source"
     ]
     return len(sources) == 1 and sources[0] is table and not table["sample"]
-
-
-@functools.cache
-def _aggregates() -> set[str]:
-    with duckdb.connect() as connection:
-        listed = connection.execute("SELECT function_name FROM duckdb_functions() WHERE function_type = 'aggregate'")
-        return {name for (name,) in listed.fetchall()} | _AGGREGATE_MACROS

@@ -16,6 +16,9 @@ RESERVED = frozenset(
 # The `_flaw` of a row that is no data: it is blank, repeats the header, or was loaded before its file grew.
 BLANK = "blank"
 
+# How the reason starts for a row that is rejected only because another took its place.
+SUPERSEDED = "a later row has the same"
+
 
 def safe_name(name: str) -> str:
     return f"source_{name.lstrip('_')}" if name.lower() in RESERVED else name

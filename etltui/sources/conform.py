@@ -16,6 +16,13 @@ _UNUSUAL = "\ufdd4"
 # The SQL for every spelling takes DuckDB long to plan. Past so many columns, only those that prove to need it get it.
 _WIDE = 8
 _STANDARD = Habits("'.'", strict=True)
+# Why a time that looks right is refused, by its shape.
+_TIME_FLAWS = {
+    r":\d\d[.,]\d{6}0*[1-9]": "is finer than the microseconds that a timestamp holds",
+    r":\d\d(\.\d+)?( ?[AP]M)? ([A-FH-TV-Z][A-Z]{1,3}T|[A-Z]\w+/[\w/]+)\s*$": (
+        "gives its zone by name, where only UTC or an offset such as -05:00 is understood"
+    ),
+}
 
 
 def native(name: str) -> str:
@@ -85,6 +92,11 @@ def _unusual(db: Db, table: str, names: list[str]) -> set[str]:
 def _reason(name: str, column: Column, is_native: str, habits: Habits, zone: str) -> str:
     # The unpivoted value of a wide file goes by the name of the column that it came from.
     found = f"{'_metric' if name == '_value' else literal(name)} || ': ''' || left({ident(name)}, 60) || ''' '"
+    causes = _TIME_FLAWS if column.type == "TIMESTAMP" and not column.format else {}
+    known = "".join(
+        f"WHEN regexp_matches({ident(name)}, {literal(shape)}) THEN {found} || {literal(cause)} "
+        for shape, cause in causes.items()
+    )
     if column.type in ("DATE", "TIMESTAMP"):
         wanted = f"a {type_name(column.type)}" + (f" in the format {column.format}" if column.format else "")
         wanted += f" that exists in {zone}" if zone != "UTC" and column.type == "TIMESTAMP" else ""
@@ -98,7 +110,7 @@ def _reason(name: str, column: Column, is_native: str, habits: Habits, zone: str
         fix = 'Set source.decimal to "." or ",".'
     return f"""CASE WHEN {is_native} IS NOT TRUE AND {spellings.needs_habit(ident(name), column, habits)}
                     THEN {literal(_UNSURE)} || {found} || {literal(two_ways + _UNSURE + fix)}
-                    ELSE {found} || {literal("is not " + wanted)} END"""
+                    {known} ELSE {found} || {literal("is not " + wanted)} END"""
 
 
 def _habits(db: Db, relation: str, types: Mapping[str, Column], natives: dict[str, str], given: Habits) -> Habits:

@@ -21,7 +21,7 @@ from etltui.sources.pool import Members, Pool, by_size
 from etltui.sources.readiness import Readiness
 from etltui.sources.where import Where
 from etltui.warehouse import ids, targets
-from etltui.warehouse.failures import explain
+from etltui.warehouse.failures import blame, explain
 from etltui.warehouse.job import Job
 
 # What one file can be at fault for.
@@ -44,7 +44,8 @@ class _Reader:
         self.where = Where.of(job.db, job.task)
         wanted = Wanted(self.source, [*needs.used, *needs.types], needs.stored)
         if self.where:
-            job.store.reveal(self.where.reads)
+            with blame(job.task, "source.where"):
+                job.store.reveal(self.where.reads)
             wanted.borrowed = self.where.columns
         self.opener = Opener(Reading(job.db, self.source, wanted, scratch, job.report.log))
         self.readiness = Readiness(job, self.ledger)
@@ -134,12 +135,23 @@ class _Reader:
             if twin := self.sorter.twin(file, content):
                 self._note_twin(arrival, twin)
                 continue
+            if file is pending[-1]:
+                self._warn_if_outdated(file, files)
             pool.add(arrival, opened, size)
             if not self.needs.pooled:
                 yield from self._load(pool.take())
             if self.halted:
                 return
         yield from self._load(pool.take())
+
+    def _warn_if_outdated(self, file: File, files: list[File]) -> None:
+        """The extract that loads last decides what the target holds, even if it is an old one that was corrected."""
+        if not self.needs.complete or not self.ledger.loaded(file):
+            return
+        if later := [f for f in files[files.index(file) + 1 :] if self.sorter.settled(f) and self.ledger.loaded(f)]:
+            retry = f"etltui files retry {self.job.task.name} '{later[-1].name}'"
+            what = f"{file.shown} is loaded again, so it takes the place of the later extract {later[-1].shown}"
+            self.job.report.warn(f"{what}. To bring that back: {retry}")
 
     def _note_twin(self, arrival: Arrival, twin: str) -> None:
         job, file = self.job, arrival.file

@@ -15,6 +15,7 @@ MAX_COLUMNS = 2000
 HEAD_LINES = 100
 
 _DATA = re.compile(r"\s*[-+]?[0-9][0-9.,:/ TZ+-]*")
+_NAME = re.compile(r"[^\W\d][\w.-]*( [^\W\d][\w.-]*){0,2}")
 
 
 class Wanted:
@@ -113,6 +114,18 @@ def _below_titles(rows: list[Row], usual: int) -> Row:
     below = next(row for row in rows if 2 * row.filled > fullest and len(row.cells) >= widest)
     # What follows a title looks like names.
     return below if below.width > 1 and not any(map(_DATA.fullmatch, below.cells)) else rows[0]
+
+
+def may_be_one_column(rows: list[Row], header: Row, wanted: Wanted) -> bool:
+    """What was taken for a title reads like a column's name, and nothing sets `header` apart from the rows near it."""
+    at = rows.index(header)
+    above, below = rows[:at], [row for row in rows[at + 1 :] if len(row.cells) == len(header.cells)]
+    if not above or any(len(row.cells) > 1 for row in above) or header.last_line - rows[0].last_line > at:
+        return False
+    if not _NAME.fullmatch(rows[0].names[0]) or wanted.stored.keys() >= set(map(fold, header.names)):
+        return False
+    columns = zip(*(row.cells for row in below), strict=True)
+    return not any(2 * sum(bool(_DATA.fullmatch(cell)) for cell in cells) > len(below) for cells in columns)
 
 
 def check_header(header: Row, wanted: Wanted) -> None:

@@ -1,6 +1,7 @@
 """A task's files as its user sees them, and the marks that skip a file or load it again."""
 
 import fnmatch
+import re
 from typing import Literal
 
 from etltui.model.catalog import Effect
@@ -16,12 +17,21 @@ from etltui.warehouse import ids, targets
 from etltui.warehouse.changes import Proposal
 from etltui.warehouse.db import Db
 from etltui.warehouse.journal import Journal
+from etltui.warehouse.logs import read_log
+
+
+def _problem(file: File, failures: list[str]) -> str | None:
+    for failure in failures:
+        if file.shown in failure and (found := re.match(rf"{re.escape(file.shown)}(?::(\d+))?: ", failure)):
+            return f"line {found[1]}: " * bool(found[1]) + failure[found.end() :]
+    return None
 
 
 class Inventory:
     def __init__(self, db: Db, workspace: Workspace, task: Task, task_id: int) -> None:
         self.db = db
         self.task = task
+        self.workspace = workspace
         self.ledger = Ledger(db, task_id, targets.name_for(task))
         self.found = [file for file in find_files(workspace, task.source) if file.shown.isprintable()]
 
@@ -40,16 +50,25 @@ class Inventory:
 
     def files(self) -> list[SourceFile]:
         """Those on disk in name order, then those that have been moved or removed, latest first."""
-        listed = []
+        listed, (began, failures) = [], self._last_failures()
         for file in self.found:
             state, part = self.state(file), self.ledger.latest(file)
             rows, run = (part.records, part.run) if part and state != "pending" else (None, None)
-            listed.append(SourceFile(file.shown, state, file.size, rows, run))
+            unchanged = state == "pending" and max(file.stamp[1:]) <= began
+            problem = _problem(file, failures) if unchanged else None
+            listed.append(SourceFile(file.shown, state, file.size, rows, run, problem))
         here = {file.shown for file in self.found}
         for part in reversed(self.ledger.parts):
             if part.outcome == "loaded" and (part.moved or part.path not in here):
                 listed.append(SourceFile(part.path, "moved" if part.moved else "gone", part.size, part.rows, part.run))
         return listed
+
+    def _last_failures(self) -> tuple[int, list[str]]:
+        """When the task's latest finished run began, in nanoseconds, and the errors in its log."""
+        latest = "SELECT id, epoch_ns(started_at) FROM state.runs WHERE task = ? AND exit IS NOT NULL ORDER BY id DESC"
+        for run, began in self.db.rows(f"{latest} LIMIT 1", self.ledger.task_id):
+            return began, [line.text for line in read_log(self.workspace.log(run)) if line.level == 2]
+        return 0, []
 
     def put_marks(self, files: list[File], outcome: Literal["skipped", "retry"], journal: Journal) -> None:
         if not files:

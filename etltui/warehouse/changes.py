@@ -8,6 +8,7 @@ from pathlib import Path
 
 import msgspec
 
+from etltui.model import secrets
 from etltui.model.catalog import Change, Effect
 from etltui.model.errors import EtlError
 from etltui.model.tables import Page, Window
@@ -24,6 +25,17 @@ class FileEdit(msgspec.Struct, frozen=True):
     before: str | None
     after: str | None
 
+    def storable(self) -> "FileEdit":
+        """No password may reach the warehouse. Files are written from what is stored, so `after` must have none."""
+        if _masked(self.after) != self.after:
+            what = "the task file holds a password, which this change would have to store"
+            raise EtlError(what, "First put a ${NAME} in its place, and its value in .env.", usage=True)
+        return FileEdit(self.file, _masked(self.before), self.after)
+
+
+def _masked(text: str | None) -> str | None:
+    return text and secrets.mask_task_file(text)
+
 
 @dataclass
 class Proposal:
@@ -39,9 +51,17 @@ class Proposal:
     idle_tasks: list[str] = field(default_factory=list)
 
     @property
+    def outcome(self) -> Effect:
+        """`effect`, allowing for a file that undo could not write again."""
+        if all(edit.storable() == edit for edit in self.file_edits):
+            return self.effect
+        note = "The task file holds a password, which History does not keep. So this cannot be undone."
+        return msgspec.structs.replace(self.effect, undoable=False, notes=[*self.effect.notes, note])
+
+    @property
     def preview(self) -> Effect:
         token = zlib.crc32(msgspec.json.encode([self.effect.summary, self.premise, self.file_edits]))
-        return msgspec.structs.replace(self.effect, token="" if self.empty else f"{token:08x}")
+        return msgspec.structs.replace(self.outcome, token="" if self.empty else f"{token:08x}")
 
 
 def apply(db: Db, proposal: Proposal, who: str, token: str | None) -> Effect:
@@ -50,15 +70,16 @@ def apply(db: Db, proposal: Proposal, who: str, token: str | None) -> Effect:
         last = db.rows("SELECT id, who, summary FROM state.changes ORDER BY id DESC LIMIT 1")
         latest = "The latest change is {}, by {}: {}.".format(*last[0]) if last else ""
         raise EtlError("Someone else got there first, so nothing was changed", f"{latest} Look again.".strip())
+    effect, edits = proposal.outcome, [edit.storable() for edit in proposal.file_edits]
     change = ids.reserve(db, "changes")
     db.run(
         "INSERT INTO state.changes VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, NULL)",
         *(change, now(), who, proposal.kind, proposal.effect.summary),
         *(ids.last(db, "identities"), ids.last(db, "lookups")),
-        *(msgspec.json.encode(proposal.file_edits).decode(), not proposal.file_edits, proposal.effect.undoable),
+        *(msgspec.json.encode(edits).decode(), not edits, effect.undoable),
     )
     proposal.apply(Journal(db, change=change))
-    return msgspec.structs.replace(proposal.effect, change=change)
+    return msgspec.structs.replace(effect, change=change)
 
 
 def text_of(workspace: Workspace, file: str) -> str | None:
@@ -88,7 +109,7 @@ def write_files(db: Db, workspace: Workspace) -> None:
         # Removals go first: on macOS, web.yaml and Web.yaml are one file.
         for edit in sorted(msgspec.json.decode(edits, type=list[FileEdit]), key=lambda edit: edit.after is not None):
             path = workspace.root / edit.file
-            if text_of(workspace, edit.file) != edit.before:
+            if _masked(text_of(workspace, edit.file)) != edit.before:
                 continue
             if edit.after is None:
                 path.unlink(missing_ok=True)

@@ -20,6 +20,8 @@ _NO_SPACE = re.compile("No space left on device|Disk quota exceeded|File too lar
 def gist(error: Exception) -> str:
     """DuckDB's message without its class, and without the statement that it quotes."""
     text = re.split(r"\n\s*\n|\nLINE \d", str(error))[0]
+    # Its guess at an unknown table is often one of its own.
+    text = re.sub(r"(?s)Table with name (.+?) does not exist!.*", r"There is no view '\1'", text)
     return " ".join(re.sub(r"^[\w ]+ Error: ", "", text).split())
 
 

@@ -4,11 +4,14 @@ A read-only transaction is not enough: it still allows COPY, ATTACH and reading 
 """
 
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 import msgspec
 
 from etltui.model.errors import EtlError, suggest
+from etltui.model.task_rules import read_task
+from etltui.model.workspace import Workspace
 from etltui.warehouse import views
 from etltui.warehouse.db import Db
 
@@ -22,6 +25,10 @@ _TABLE_FUNCTIONS = {"range", "generate_series", "unnest", "repeat", "json_each",
 _FORBIDDEN = {"nextval", "setval", "setseed", "write_log", "getenv", "json_serialize_plan"}
 _SYSTEM_VIEWS = {f"information_schema.{name}" for name in ("tables", "columns", "schemata", "views")}
 _ONLY_READS = "Only one SELECT of the warehouse's views is allowed"
+
+
+class NotLoadedYet(EtlError):
+    """A task's target has no view until the task has run."""
 
 
 class CheckedQuery(msgspec.Struct, frozen=True):
@@ -41,6 +48,13 @@ def nodes(tree: object) -> Iterator[Node]:
             waiting.extend(item.values())
         elif isinstance(item, list):
             waiting.extend(item)
+
+
+def cte_queries(tree: object) -> Iterator[tuple[str, Node]]:
+    """What each WITH defines, by its name in lower case."""
+    for node in nodes(tree):
+        for entry in node["cte_map"]["map"] if "cte_map" in node else ():
+            yield entry["key"].lower(), entry["value"]
 
 
 def to_sql(db: Db, tree: Node) -> str:
@@ -71,7 +85,35 @@ def check_query(db: Db, sql: str) -> CheckedQuery:
             reads.add(_view(db, node["qualified_name"]["path"]))
         if kind == "SHOW_REF" and not node.get("query") and node["show_type"] != "SHOW_SPECIAL":
             raise EtlError(_ONLY_READS, usage=True)
+    if own := {name for name, _ in cte_queries(tree)}:
+        reads -= own - _targets(db)
     return CheckedQuery(to_sql(db, tree), tree, reads)
+
+
+def require_views(db: Db, workspace: Workspace, reads: set[str]) -> None:
+    """Call it just before a checked query runs. DuckDB's own message would point to its system tables."""
+    bare = {name for name in reads if "." not in name}
+    if not bare or not (unknown := bare - _targets(db)):
+        return
+    name = min(unknown)
+    if task := _task_that_loads(workspace, name):
+        fix = f"It is there once the task {task} has loaded rows in production mode."
+        raise NotLoadedYet(f"'{name}' has not been loaded yet", fix, usage=True)
+    known = [*sorted(_targets(db)), *(f"etl.{view}" for view in views.BUILT_IN)]
+    raise EtlError(f"There is no view '{name}'", suggest(name, known), usage=True)
+
+
+def _task_that_loads(workspace: Workspace, target: str) -> str | None:
+    for path in sorted(workspace.tasks.glob("*.y*ml")):
+        with suppress(EtlError):
+            load = read_task(path, path.name).config.load
+            if load and (load.target or "").lower() == target:
+                return path.stem
+    return None
+
+
+def _targets(db: Db) -> set[str]:
+    return set(db.values("SELECT lower(name) FROM state.targets WHERE id > 2"))
 
 
 def check_condition(db: Db, condition: str) -> tuple[str, set[str]]:
@@ -88,7 +130,7 @@ def _view(db: Db, path: list[str]) -> str:
     name = ".".join(path).lower()
     if "." not in name and "/" not in name:
         return name
-    known = {f"main.{target.lower()}" for target in db.values("SELECT name FROM state.targets WHERE id > 2")}
+    known = {f"main.{target}" for target in _targets(db)}
     known |= {f"etl.{view}" for view in views.BUILT_IN}
     if len(path) != 2 or name not in known | _SYSTEM_VIEWS:
         raise EtlError(f"{_ONLY_READS}, and '{'.'.join(path)}' is not one", suggest(name, sorted(known)), usage=True)

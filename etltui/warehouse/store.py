@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from etltui.warehouse import targets, views
 from etltui.warehouse.db import Db
 from etltui.warehouse.file import Warehouse
+from etltui.warehouse.guard import require_views
 
 # Ids that a simulation gives out start here, clear of any that real runs give out meanwhile.
 SIMULATED_IDS = 1_000_000_000
@@ -42,7 +43,8 @@ class Store:
         return rows
 
     def reveal(self, names: set[str]) -> None:
-        """Announces the public views that a user's SQL is about to read."""
+        """Announces the public views that a user's SQL is about to read. Raises if one does not exist."""
+        require_views(self.db, self.warehouse.workspace, names)
 
 
 class Sandbox(Store):
@@ -92,6 +94,7 @@ class Sandbox(Store):
         return f"warehouse.{rows}"
 
     def reveal(self, names: set[str]) -> None:
+        super().reveal(names)
         if any(name.startswith("etl.") for name in names):
             views.create_built_in(self.db, self.readable)
         for name in names:

@@ -1,7 +1,7 @@
 """Joins pairs into groups, surest link first, and never across a conflict."""
 
 from dataclasses import dataclass, field
-from itertools import product, zip_longest
+from itertools import product, takewhile, zip_longest
 
 import msgspec
 
@@ -55,8 +55,22 @@ class _Cluster:
         # Each link's best reason comes before any link's second, the weakest link first.
         by_rank = zip_longest(*(link.reasons for link in reversed(self.links)))
         reasons = dict.fromkeys([*self.notes, *(reason for rank in by_rank for reason in rank if reason)])
+        # Links spell names differently, but one remark on that is enough, after the identifiers that they share.
+        for repeated in [reason for reason in reasons if _about_names(reason) and reason not in self.notes][1:]:
+            del reasons[repeated]
+        identifiers = {reason for link in self.links for reason in takewhile(_is_shared, link.reasons)}
         kept = list(reasons)[: max(MOST_REASONS, len(set(self.notes)))]
-        return Group(sorted(self.entities), self.confidence, sorted(kept, key=lambda r: r.startswith("against:")))
+        shared = [reason for reason in kept if reason in self.notes or reason in identifiers]
+        kept = sorted(kept, key=lambda reason: (reason.startswith("against:"), reason not in shared))
+        return Group(sorted(self.entities), self.confidence, kept)
+
+
+def _is_shared(reason: str) -> bool:
+    return reason.startswith("same ") and not _about_names(reason)
+
+
+def _about_names(reason: str) -> bool:
+    return reason.startswith(("names ", "same name "))
 
 
 def find_groups(db: Db) -> list[Group]:

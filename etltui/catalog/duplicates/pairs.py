@@ -19,7 +19,8 @@ _GATHERED = f"""
                sum(bits) FILTER (kind NOT IN ('text', 'rare') OR kind = 'rare' AND bits > 0) AS identifiers,
                sum(bits) FILTER (kind = 'text' AND bits > 0) AS alike,
                sum(bits) FILTER (kind IN ('text', 'rare') AND bits < 0) AS unlike,
-               list({{'rank': -abs(bits), 'reason': reason}}) AS told
+               -- Shared identifiers are told first.
+               list({{'rank': -abs(bits) - if(kind <> 'text' AND bits > 0, 6, 0), 'reason': reason}}) AS told
         FROM _dup_evidence GROUP BY ALL
     ), suspects AS (
         SELECT a, b, coalesce(min(reason), 'matching could not tell them apart') AS suspicion

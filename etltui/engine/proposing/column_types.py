@@ -133,12 +133,16 @@ def _numbers(
     if mark == "," or talk.said("decimal") or any(p.shapes["commas"] for p in marked.values()):
         section["decimal"] = mark
     money = cells.misfits([name for name in marked if named(name, _MONEY)], Column("DECIMAL(18,2)"), _habits(mark))
+    fractional = cells.with_clue(marked, f"regexp_matches(v, '[{mark}eE]')::VARCHAR", "true")
+    whole = cells.misfits([name for name in marked if name not in fractional], Column("BIGINT"), _habits(mark))
     for name, p in marked.items():
         bad = misfits[mark][name]
         # Whole numbers with the odd 12A among them are more likely labels than measurements.
         labels = p.shapes["digits"] + bad.rows == p.rows and not named(name, _AMOUNTS)
-        if not bad.rows:
-            verdicts[name] = Verdict("decimal(18,2)" if name in money and not money[name].rows else "double")
+        if name in money and not money[name].rows:
+            verdicts[name] = Verdict("decimal(18,2)")
+        elif not bad.rows:
+            verdicts[name] = Verdict("integer" if name in whole and not whole[name].rows else "double")
         elif bad.rows <= _STRAYS * p.rows and not labels:
             verdicts[name] = Verdict("double", f"rejects {count(bad.rows, 'row')}, such as '{bad.example}'")
         else:
@@ -165,7 +169,7 @@ def _decimal_mark(
     if votes["."] == votes[","]:
         doubtful = [name for name, p in marked.items() if p.shapes["commas"] or sample.semicolons]
         for name, found in cells.with_clue(doubtful, spellings.number_clue("v"), "?").items():
-            proposed, why = None, f"{name} holds '{found.example}'. Is the decimal mark a point or a comma?"
+            proposed, why = None, f"'{name}' holds '{found.example}'. Is the decimal mark a point or a comma?"
     if not marked and not talk.said("decimal"):
         return "."
     return talk.decide("decimal", proposed, why, choices) or "."

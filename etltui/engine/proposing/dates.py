@@ -65,7 +65,7 @@ def _with_format(cells: Cells, name: str, p: Profile, short: re.Match[str], stra
         return None
     choices = [Choice(f"{kind} {form}", order) for order, form in orders.items() if bad[order] == min(bad.values())]
     if len(choices) > 1:
-        return None, f"{name} holds dates such as '{p.example}'. In which order are they?", choices
+        return None, f"'{name}' holds dates such as '{p.example}'. In which order are they?", choices
     rejects = f"; rejects {count(fewest, 'row')}" if (fewest := min(bad.values())) else ""
     return choices[0].value, choices[0].remark + rejects, choices
 

@@ -19,7 +19,9 @@ def are_samples(plan: Plan, key: list[str]) -> bool:
     sample, entity = plan.sample, plan.evident_entity()
     roles = _roles(plan, entity)
     time, measures = roles["time"], _measures(plan, entity, *roles.values())
-    if not (time and measures and sample.size and named(time, TIME_NAMES)) or (roles["metric"] and measures[1:]):
+    if not (time and measures and sample.size) or (roles["metric"] and measures[1:]):
+        return False
+    if not named(time, TIME_NAMES) and plan.called(".*", ("TIMESTAMP", "DATE")) != [time]:
         return False
     # Dates alone may be those of sales or payments, unless several files have the same ones.
     is_series = plan.types[time].type != "DATE" or (len(sample.files) > 1 and 3 * sample.repeats(time) >= sample.size)

@@ -31,7 +31,7 @@ from etltui.warehouse.store import Store
 
 _URL = re.compile(r"[\w+]+://|\$\{\w+\}$")
 _REMARKS = {
-    ("mode",): "runs only report; production loads for real",
+    ("mode",): "simulation only reports; production loads for real",
     ("source", "nulls"): "these stand for no value",
     ("entity", "catalog"): "tasks with the same catalog share their entities",
 }

@@ -7,6 +7,9 @@ from etltui.engine.proposing.sample import named, words
 from etltui.model.text import count
 from etltui.model.wizard import NONE, Choice, joined
 
+# A first column that is named after what each row is may be its key, but only the user knows.
+_THINGS = r"asset|ticket|incident|order|invoice|item|product|part|contract|licen[cs]e|account|rack"
+
 
 def evident_key(plan: Plan, target: str) -> tuple[list[str], str]:
     sample = plan.sample
@@ -26,6 +29,9 @@ def evident_key(plan: Plan, target: str) -> tuple[list[str], str]:
         # Successive extracts repeat their keys, and most of their rows with them. Row numbers only repeat.
         if not sample.repeats(name, "_src") and 2 * sample.repeats(*plan.stored) >= sample.repeats(name):
             return [name], f"{name} is unique in each file, and the files are extracts of one table"
+    for name in plan.stored[:1] if sample.size > 1 else ():
+        if named(name, f"{_THINGS}|{IDENTIFIER}") and not sample.repeats(name) and not sample.blanks(name):
+            return [], f"'{name}' is unique in {sample.extent}: choose it to keep only the latest row of each"
     return [], "no column is evidently one"
 
 

@@ -31,6 +31,7 @@ def move_files(job: Job, tracker: Tracker, ends: Ends) -> list[str]:
     tracker.step("publish")
     courier.clear_away(owed)
     if job.store.simulated:
+        tracker.unseen.movers += [job.task.name] * bool(pending)
         # A server that the real run could not reach fails the simulation too.
         with suppress(OSError):
             to.place.status(to.path)

@@ -27,6 +27,7 @@ class MoverInventory(Inventory):
             raise EtlError(f"{task.name} exports a query, so it reads no files", usage=True)
         self.db = db
         self.task = task
+        self.workspace = workspace
         self._ends = partial(Ends, task, workspace, variables or {}, db.check)
         with self._ends() as ends:
             to = ends.destination()

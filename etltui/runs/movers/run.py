@@ -2,8 +2,6 @@
 
 from contextlib import suppress
 
-import duckdb
-
 from etltui.model.task import Task
 from etltui.model.text import count
 from etltui.runs.movers.ends import Ends, ends_of
@@ -13,7 +11,7 @@ from etltui.runs.movers.files import move_files
 from etltui.runs.tracker import Tracker
 from etltui.warehouse import records
 from etltui.warehouse.failures import blame
-from etltui.warehouse.guard import check_query
+from etltui.warehouse.guard import NotLoadedYet, check_query
 from etltui.warehouse.job import Job
 from etltui.warehouse.store import Store
 
@@ -29,6 +27,7 @@ def move(job: Job, tracker: Tracker) -> list[str]:
             return move_files(job, tracker, ends)
         rows, place = (export_table if to.table else export_file)(job, ends, _query(job.store, job.task))
     tracker.update(rows=rows, source_rows=rows.read)
+    tracker.unseen.movers += [job.task.name] * job.store.simulated
     # On a cursor that no stop interrupts, since the rows are out.
     with job.store.warehouse.connect() as db:
         records.save_counts(db, tracker.run)
@@ -49,10 +48,10 @@ def rehearse(store: Store, task: Task) -> None:
     origin, to = ends_of(task)
     with Ends(task, store.warehouse.workspace, {}, store.db.check) as ends:
         if origin.warehouse:
-            query = _query(store, task)
-            # A target has no view until its task has run.
-            with blame(task, "from.warehouse"), suppress(duckdb.CatalogException):
-                store.db.columns(query)
+            with blame(task, "from.warehouse"), suppress(NotLoadedYet):
+                query = check_query(store.db, origin.warehouse)
+                store.reveal(query.reads)
+                store.db.columns(f"({query.sql})")
         if not to.url:
             destination = ends.destination()
             if origin.files:

@@ -13,6 +13,7 @@ import msgspec
 from etltui.model import units
 from etltui.model.errors import EtlError
 from etltui.model.text import count
+from etltui.sources.chunk import SUPERSEDED
 from etltui.sources.database.connect import connect
 from etltui.sources.database.rows import NUMBERS, TIMES, DatabaseChunk, Rows
 from etltui.warehouse.failures import blame
@@ -32,9 +33,11 @@ def unflagged(rows: Rows) -> Iterator[DatabaseChunk]:
     chunk = rows.read(flagger.unset, also=flagger.key)
     if chunk.size:
         flagger.check_keys()
-        chunk.last = True
+        # Rejected rows come again with each run, and must not fail it however many they are.
+        chunk.last, chunk.judged = True, False
+        chunk.choose_flagged = flagger.choose
         if not rows.job.store.simulated:
-            chunk.after_commit = lambda: flagger.flag(chunk.size)
+            chunk.after_commit = flagger.flag
         yield chunk
 
 
@@ -71,9 +74,20 @@ class _Flagger:
             fix = "Name the columns that identify each row."
             raise EtlError.of(self.job.task.fault(f"{_KEY}.key", f"the key of processed_flag {how}", fix))
 
-    def flag(self, size: int) -> None:
+    def choose(self) -> int:
+        """A rejected row stays unflagged, to load once corrected; unless it would then overwrite its successor."""
+        db = self.job.db
+        faulty = f"SELECT pos FROM _rejected WHERE NOT starts_with(reason, '{SUPERSEDED}')"
+        if db.rows(f"{faulty} AND pos IS NULL LIMIT 1"):
+            self.job.report.warn("Rejects that cannot be traced through the transform are flagged too")
+        key = ", ".join(self.raw_key)
+        return db.temp("_flagging", f"SELECT {key} FROM _raw r ANTI JOIN ({faulty}) f ON f.pos = r.rowid")
+
+    def flag(self) -> None:
         """In one remote transaction, so that the batch is read again either whole or not at all."""
         job, flagged = self.job, 0
+        if not (size := job.db.value("SELECT count(*) FROM _flagging")):
+            return
         try:
             with (
                 blame(job.task, _KEY),
@@ -98,7 +112,7 @@ class _Flagger:
     def _among(self, remote: "Remote", start: int) -> str:
         texts = ", ".join(f"{name}::VARCHAR" for name in self.raw_key)
         keys = self.job.db.rows(
-            f"SELECT {texts} FROM _raw WHERE rowid >= ? AND rowid < ?", start, start + _KEYS_AT_ONCE
+            f"SELECT {texts} FROM _flagging WHERE rowid >= ? AND rowid < ?", start, start + _KEYS_AT_ONCE
         )
         names = [remote.quote(field.name) for field in self.key]
         values = [[_literal(remote, field, text) for field, text in zip(self.key, key, strict=True)] for key in keys]

@@ -50,6 +50,8 @@ class DatabaseChunk(Chunk):
         self.label = rows.job.task.source.table or "The query"
         # The lastcounter after it.
         self.reached: str | None = None
+        # Settles which rows get their processed flag, and counts them.
+        self.choose_flagged: Callable[[], int] = lambda: 0
         self.after_commit: Callable[[], None] = lambda: None
 
     def will_store(self, columns: dict[str, str]) -> None:
@@ -58,9 +60,7 @@ class DatabaseChunk(Chunk):
             raise EtlError.of(self.rows.job.task.fault("transform", what, "Keep it, or give the load a key."))
 
     def commit(self, first_part: int, rows: dict[int, int], *, applied: bool) -> None:
-        job = self.rows.job
-        flagged = self.size if job.task.source.processed_flag else 0
-        self.rows.record.add(self.reached, run=job.run, part=first_part, flagged=flagged)
+        self.rows.record.add(self.reached, run=self.rows.job.run, part=first_part, flagged=self.choose_flagged())
 
     def finish(self) -> None:
         self.after_commit()

@@ -4,6 +4,7 @@ Python decodes them, since DuckDB's reader would round a number with many digits
 """
 
 import itertools
+import json
 import re
 from collections.abc import Iterator
 from contextlib import suppress
@@ -27,6 +28,7 @@ _LINES_SUFFIXES = (".jsonl", ".ndjson")
 _STARTS_AS_JSON = re.compile(rb'(\xef\xbb\xbf)?\s*(\[\s*)?\{\s*"[^"\n]*"\s*:')
 _MARKED_NUMBER = re.compile(f'"{NUMBER_MARK}([^"]*)"')
 _ARRAY = re.compile(r"\s*\[\s*[{\]]")
+_KEY_END = re.compile(rb'"\s*:')
 _NESTED = {dict, list}
 
 _decode = msgspec.json.Decoder(float_hook=NUMBER_MARK.__add__).decode
@@ -117,7 +119,7 @@ def _already_flat(texts: list[Any]) -> list[Record] | None:
             records = list(map(_decode, texts))
             cells = itertools.chain.from_iterable(map(dict.values, records))
             if _NESTED.isdisjoint(map(type, cells)) and all(record and "" not in record for record in records):
-                return records
+                return None if _may_have_lost_keys(texts, records) else records
     return None
 
 
@@ -125,6 +127,8 @@ def _record(text: Any, line: int) -> Record:
     try:
         value = _decode(text)
         if isinstance(value, dict):
+            if _may_have_lost_keys([text], value):
+                json.loads(_joined([text]), object_pairs_hook=_refuse_twice, parse_int=str)
             return _flatten(value, "", {}, 1) or {FLAW: BLANK}
         flaw = "it is not a JSON object"
     except RecursionError:
@@ -133,6 +137,26 @@ def _record(text: Any, line: int) -> Record:
         flaw = f"it is not valid JSON: {json_document.cause(error)}"
     text = text if isinstance(text, str) else bytes(text).decode()
     return {FLAW: flaw, TEXT: text[:2000]} if text.strip() else {FLAW: BLANK}
+
+
+def _joined(texts: list[Any]) -> bytes:
+    return "".join(texts).encode() if isinstance(texts[0], str) else b"".join(texts)
+
+
+def _may_have_lost_keys(texts: list[Any], decoded: object) -> bool:
+    """The decoder keeps the last value of a key that comes twice. Counting is far quicker than looking for one."""
+    text = _joined(texts)
+    spaced = any(gap in text for gap in (b" :", b"\t:", b"\n:"))
+    written = len(_KEY_END.findall(text)) if spaced else text.count(b'":')
+    return written != msgspec.json.encode(decoded).count(b'":')
+
+
+def _refuse_twice(pairs: list[tuple[str, object]]) -> None:
+    seen = set()
+    for key, _ in pairs:
+        if key in seen:
+            raise ValueError(f"it has '{key}' twice")
+        seen.add(key)
 
 
 def _flatten(value: Record, prefix: str, flat: Record, depth: int) -> Record:

@@ -4,8 +4,9 @@ import csv
 import re
 from dataclasses import dataclass
 
+from etltui.model.errors import EtlError
 from etltui.sources.content import MAX_LINE
-from etltui.sources.header import Row, Wanted, check_header, find_header
+from etltui.sources.header import Row, Wanted, check_header, find_header, may_be_one_column
 
 csv.field_size_limit(2 * MAX_LINE)
 
@@ -43,11 +44,16 @@ def find_layout(head: list[str], wanted: Wanted) -> Layout | None:
             return None
     if not choices:
         return None
-    header, _, delimiter, rows = max(choices, key=lambda choice: choice[1])
+    header, (hits, *_), delimiter, rows = max(choices, key=lambda choice: choice[1])
     padded = _padded(head[header.last_line - 1], header, delimiter)
     if not source.header:
         return Layout(delimiter, (), wanted.declared(), int(bool(announced)), padded)
     check_header(header, wanted)
+    if delimiter == "," and not (hits or source.delimiter or announced) and may_be_one_column(rows, header, wanted):
+        first = rows[0].names[0]
+        what = f"'{first}' could be a title above a table, or the name of one column whose values hold commas"
+        fix = f'If it is a title, set source.delimiter to ",". If not, declare it: columns: {{{first}: text}}'
+        raise EtlError(what, fix, line=rows[0].last_line)
     # Blank headings at the end are columns only if something stands under them.
     width = max(row.width for row in rows[rows.index(header) :] if len(row.cells) == len(header.cells))
     names = wanted.names(header.names + [""] * (width - header.width), header.last_line)
