@@ -8,8 +8,10 @@ from etltui.catalog.duplicates.groups import _Cluster, _Link
 from etltui.model import requests as r
 from etltui.model import secrets
 from etltui.model.errors import EtlError
+from etltui.model.wizard import ProposeTask
 from tests.movers.moving import mover, put
 from tests.test_new_task import decided, propose
+from tests.test_partial_batches import source
 
 FACT = "source: {files: in/*}\nload: {pattern: fact, target: t}"
 
@@ -152,6 +154,17 @@ def test_the_proposer_takes_a_lone_time_grouped_digits_and_points_out_a_likely_k
     (key,) = [decision for decision in draft.decisions if decision.key == "key"]
     assert key.choices[0].value == "asset"
     assert "'asset' is unique" in key.why
+
+
+def test_the_proposer_takes_a_table_with_a_key_and_a_time_of_change_for_things(site):
+    source(
+        site,
+        """
+        CREATE TABLE servers (id INTEGER PRIMARY KEY, hostname TEXT, ram_gb INT, updated_at TIMESTAMP);
+        INSERT INTO servers VALUES (1, 'a', 8, '2026-01-01 10:00:00'), (2, 'b', 16, '2026-01-02 10:00:00')
+        """,
+    )
+    assert decided(site.call(ProposeTask("sqlite:///s.db", {})))["pattern"] == "current"
 
 
 def test_a_group_has_one_reason_about_names_after_its_shared_identifiers():

@@ -54,7 +54,8 @@ def merge(db: Db, groups: list[list[int]], tasks: Container[str]) -> Proposal:
         SELECT p.id FROM state.pairs p JOIN {_KIN} x ON x.id = a JOIN {_KIN} y ON y.id = b
         WHERE alive AND verdict = 'distinct' AND x.survivor = y.survivor ORDER BY ALL
     """)
-    notes = ["Where samples overlap the survivor's show. The others stay, and come back with a split."] * bool(overlap)
+    shown = "Where samples overlap, those of the survivor are shown. The others stay, and come back with a split."
+    notes = [shown] * bool(overlap)
     notes += ["They were marked as not the same."] * bool(overruled)
 
     if len(groups) == 1:

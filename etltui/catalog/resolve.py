@@ -130,7 +130,8 @@ def _report(job: Job) -> Entities:
         """)
     )
     would = f"would create {count(created, 'entity')} and match {matched:,}"
-    job.report.log(5, would if job.store.simulated else str(Entities(created, matched)))
+    if created or matched:
+        job.report.log(5, would if job.store.simulated else str(Entities(created, matched)))
     if job.report.level >= 6:
         told = f"SELECT name, action, entity_name, reason FROM _findings ORDER BY action, name LIMIT {MOST_LOGGED}"
         for name, action, entity_name, reason in db.rows(told):

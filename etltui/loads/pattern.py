@@ -38,6 +38,8 @@ class Batch:
     rereads: bool
     # A condition on `_part` for the stored rows that came from this source of the task.
     own_rows: str
+    # A condition that holds where the stored row `s` is from a later file than the batch's row `b`.
+    overtaken: str
 
     @property
     def db(self) -> Db:

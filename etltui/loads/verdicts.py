@@ -40,9 +40,10 @@ def older(order_by: list[str], new: str, old: str) -> str:
 def compare_by_key(batch: Batch, key: list[str], order_by: list[str]) -> None:
     """A batch row whose key is stored updates it, unless it is the same or older."""
     others = [name for name in [*batch.columns, "_identity"] if name not in key]
+    behind = f"{older(order_by, 'b', 's')} OR (({batch.overtaken}) AND {alike(order_by, 'b', 's')})"
     batch.db.run(f"""
         INSERT INTO _verdict
-        SELECT b._row, s._old, if({alike(others, "b", "s")} OR {older(order_by, "b", "s")}, 'unchanged', 'updated')
+        SELECT b._row, s._old, if({alike(others, "b", "s")} OR {behind}, 'unchanged', 'updated')
         FROM _batch b JOIN _stored s ON {equal(key, "b", "s")}
     """)
 

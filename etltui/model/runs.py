@@ -150,8 +150,8 @@ class TaskDetail(msgspec.Struct, frozen=True):
             and self.catalog + f", shared with {', '.join(self.shares_with)}" * bool(self.shares_with),
             "Lastcounter": self.lastcounter,
             "Last run": run
-            and " ".join(
-                filter(None, [f"{run.run} at {moment(run.started_at)}:", run.exit or run.status, run.message])
+            and ". ".join(
+                filter(None, [f"{run.run} at {moment(run.started_at)}: {run.exit or run.status}", run.message])
             ),
             "Resumes": self.resumes,
         }

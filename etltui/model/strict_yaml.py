@@ -159,7 +159,7 @@ def _scalar(text: str, kind: Any) -> Any:
     origin, args = get_origin(kind), get_args(kind)
     if origin is Literal:
         if text.lower() not in args:
-            raise ValueError(f"one of: {' '.join(args)}. {suggest(text, args) if len(text) > 2 else ''}".rstrip())
+            raise ValueError(f"one of: {', '.join(args)}. {suggest(text, args) if len(text) > 2 else ''}".rstrip())
         return text.lower()
     if origin is Annotated and isinstance(allowed := args[1], range):
         if not re.fullmatch("[0-9]{1,9}", text) or int(text) not in allowed:

@@ -6,15 +6,16 @@ from etltui.catalog import identities
 from etltui.catalog.resolve import resolve, withdraw_unlinked
 from etltui.loads.pattern import Batch
 from etltui.model.runs import Entities, Rows
-from etltui.model.text import count
+from etltui.model.text import count, some
 from etltui.runs import examples
 from etltui.runs.stage import Staged
 from etltui.sources.chunk import Chunk
 from etltui.warehouse import ids, targets
 from etltui.warehouse.db import now
 from etltui.warehouse.job import Job
-from etltui.warehouse.sql import ident, idents
+from etltui.warehouse.sql import among, ident, idents
 from etltui.warehouse.targets import Table
+from etltui.warehouse.views import HIDDEN
 
 
 class Published(msgspec.Struct):
@@ -50,6 +51,7 @@ def publish(job: Job, chunk: Chunk, staged: Staged) -> Published:
                 replaces=replaces,
                 rereads=chunk.rereads,
                 own_rows=chunk.own_rows,
+                overtaken=_overtaken(chunk, first_part),
             )
             result.rows += _apply(batch, staged)
         if pattern.load.parent and result.rows.rejected:
@@ -75,6 +77,11 @@ def _apply(batch: Batch, staged: Staged) -> Rows:
         job.db.run("UPDATE state.loads SET changed = true WHERE run = ?", job.run)
     staged.pattern.note_unchanged(batch)
     return planned
+
+
+def _overtaken(chunk: Chunk, first_part: int) -> str:
+    tests = [f"(b._part = {first_part + src} AND {among('s._part', parts)})" for src, parts in chunk.yields_to.items()]
+    return " OR ".join(tests) or "false"
 
 
 def _resolved(rows: str, roles: list[identities.Role], first_part: int) -> str:
@@ -122,6 +129,10 @@ def _fit_target(job: Job, staged: Staged) -> Table:
         for name in added:
             targets.alter(db, table, f"ADD COLUMN {ident(name)} {staged.columns[name]}")
             job.report.log(4, f"{table.name} gains the column {name}")
+        given = {*map(str.lower, staged.columns), *HIDDEN}
+        if lacking := [name for name in types if name.lower() not in given]:
+            keeps = "; rows that are stored keep their values" * (table.pattern not in ("snapshot", "swap"))
+            job.report.log(3, f"The batch lacks {some(lacking)}, which {table.name} has{keeps}")
     _note_load(job, table, added, widened)
     targets.refresh_view(db, table, job.store.readable)
     return table

@@ -100,12 +100,14 @@ def _effect(db: Db, summary: str, loads: list[_Load], rewound: list[_Load]) -> E
         counts["rows put back"] += db.value(f"SELECT count(*) FROM {table.undo} WHERE {back}")
     counts["entities removed"] = upkeep.only_used_by(db, runs)
     files = db.rows(
-        f"SELECT DISTINCT path, if(moved, move_to, NULL) FROM state.parts WHERE {among('run', runs)} ORDER BY 1"
+        f"SELECT DISTINCT path, if(moved, move_to, NULL) FROM state.parts "
+        f"WHERE {among('run', runs)} AND outcome <> 'failed' ORDER BY 1"
     )
     moved = [f"{path} (now {now_at})" for path, now_at in files if now_at]
     counts["files pending again"] = len(files) - len(moved)
     notes = [f"{count(len(moved), 'file')} cannot be moved back: {some(moved)}"] if moved else []
     notes += lastcounters.undo_notes(db, runs)
+    notes.append("This undo is final. Running the task again loads the same input.")
     return Effect(summary, dict(counts), notes, undoable=False)
 
 

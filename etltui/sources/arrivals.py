@@ -1,6 +1,7 @@
 """Decides what each file on disk is to a task: new, grown, rewritten, a twin of another, or nothing to do."""
 
 import re
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 from etltui.model.errors import EtlError
@@ -25,6 +26,10 @@ class Arrival:
     origin: int | None = None
 
 
+def _rewritten(before: Part, content: Content) -> bool:
+    return before.digest not in (content.digest, content.prefix_digest)
+
+
 class Sorter:
     def __init__(self, job: Job, needs: Needs, ledger: Ledger) -> None:
         self.job = job
@@ -47,6 +52,19 @@ class Sorter:
             held = last if all(map(self.settled, files)) else []
         self._held = {part.id for part in held}
 
+    def forget_replaced(self, files: list[File]) -> None:
+        """Rows that a rewritten file is about to replace make no other file a twin, as when a log is rotated."""
+        if self.job.task.source.on_change != "replace":
+            return
+        going = set()
+        for file in files:
+            if (before := self.ledger.loaded(file)) and not self.settled(file):
+                with suppress(EtlError, OSError):
+                    if _rewritten(before, self.read(file)):
+                        going.add(before.origin)
+        staying = [part for part in self.ledger.with_rows(replacing=True) if part.origin not in going]
+        self._twins = {part.digest: part.path for part in staying}
+
     def name_columns(self, name: str) -> dict[str, str | None] | None:
         """What name_pattern takes from a file's name; None if it misses."""
         found = self._pattern.search(name.rpartition("/")[2])
@@ -59,7 +77,7 @@ class Sorter:
 
     def _binding(self, file: File) -> Part | None:
         part = self.ledger.latest(file)
-        if not part or part.outcome == "retry":
+        if not part or part.outcome == "retry" or (part.outcome == "twin" and part.digest not in self._twins):
             return None
         # With shrinking allowed, the empty extract that the last run held back is to be applied after all.
         return None if part.outcome == "empty" and part.id in self._held else part
@@ -101,6 +119,15 @@ class Sorter:
             # Read whole, in place of what it brought before: its last line may have been cut short.
             return Arrival(file, content, replaces=self.ledger.lineage(before), origin=before.origin)
         return Arrival(file, content, replaces=self.superseded([before]))
+
+    def replaced_by_extract(self, arrivals: list[Arrival], lost: list[Part]) -> list[int]:
+        """All of an extract's parts are read again, so the rows that they brought before must go."""
+        if not self.needs.keyless:
+            return []
+        earlier = [(part, arrival.content) for arrival in arrivals if (part := self.ledger.loaded(arrival.file))]
+        rewritten = [part for part, content in earlier if _rewritten(part, content)]
+        same = [number for part, _ in earlier if part not in rewritten for number in self.ledger.lineage(part)]
+        return same + self.superseded(rewritten + lost * (self.job.task.source.on_change == "replace"))
 
     def superseded(self, parts: list[Part]) -> list[int]:
         """The parts to delete when their files have been rewritten."""

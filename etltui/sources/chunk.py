@@ -70,6 +70,8 @@ class Chunk:
     rereads: bool = False
     # By `_src`: the stored parts whose rows that file supersedes.
     replaces: dict[int, list[int]] = field(default_factory=dict)
+    # By `_src`: the stored parts whose rows that file must not overwrite.
+    yields_to: dict[int, list[int]] = field(default_factory=dict)
     # By `_src`: files that cannot load. Staging adds to it.
     failed: dict[int, Problem] = field(default_factory=dict)
     # Set by the run when the chunk as a whole could not be loaded. The source decides what follows.

@@ -7,6 +7,7 @@ from etltui.model.task import Column, Source, type_name
 from etltui.sources import spellings
 from etltui.sources.spellings import Habits
 from etltui.warehouse.db import Db
+from etltui.warehouse.failures import QUERY_ERRORS
 from etltui.warehouse.sql import among, ident, literal
 
 # Starts the `_flaw` of a value that its file's habits must settle; the rest says how to settle it by hand.
@@ -18,7 +19,7 @@ _WIDE = 8
 _STANDARD = Habits("'.'", strict=True)
 # Why a time that looks right is refused, by its shape.
 _TIME_FLAWS = {
-    r":\d\d[.,]\d{6}0*[1-9]": "is finer than the microseconds that a timestamp holds",
+    r":\d\d[.,]\d{6}0*[1-9]": "is finer than the microseconds that a timestamp holds; declare the column as text to keep it",
     r":\d\d(\.\d+)?( ?[AP]M)? ([A-FH-TV-Z][A-Z]{1,3}T|[A-Z]\w+/[\w/]+)\s*$": (
         "gives its zone by name, where only UTC or an offset such as -05:00 is understood"
     ),
@@ -155,4 +156,7 @@ def check_format(db: Db, column: Column) -> None:
     if column.format and "%" not in column.format and column.format not in ("epoch", "epoch_ms"):
         raise EtlError("it must be epoch, epoch_ms, or made of codes such as %d/%m/%Y %H:%M", usage=True)
     if column.format and "%" in column.format:
-        db.value(f"SELECT try_strptime('', {literal(column.format)})")
+        try:
+            db.value(f"SELECT try_strptime('', {literal(column.format)})")
+        except QUERY_ERRORS:
+            raise EtlError(f"'{column.format}' is not made of codes such as %d/%m/%Y %H:%M", usage=True) from None

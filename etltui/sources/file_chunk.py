@@ -26,6 +26,8 @@ class FileChunk(Chunk):
         replaces = {src: arrival.replaces for src, arrival in enumerate(arrivals) if arrival.replaces}
         super().__init__("_source", {}, names, together, replaces=replaces)
         self.continued = {src for src, arrival in enumerate(arrivals) if arrival.grew_from and arrival.grew_from.rows}
+        overtaking = (sorter.ledger.overtaking(arrival.file) for arrival in arrivals)
+        self.yields_to = {src: parts for src, parts in enumerate(overtaking) if parts}
         self.job = sorter.job
         self.sorter = sorter
         self.opener = opener

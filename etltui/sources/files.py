@@ -97,6 +97,14 @@ class _Reader:
         self.job.report.fail(problem)
         self.found_work = True
         self.halted = not self.needs.independent
+        if file and not self.halted and not self.needs.keyless and file.shown.isprintable():
+            self._note_failure(file)
+
+    def _note_failure(self, file: File) -> None:
+        """Later files go ahead of it, and it must not overwrite them once it is corrected."""
+        if not self.ledger.failed_at(file):
+            with self.job.store.writing():
+                self.ledger.add([self.ledger.part(ids.reserve(self.job.db, "parts"), self.job.run, file, "", "failed")])
 
     # each_file: batch
 
@@ -109,6 +117,7 @@ class _Reader:
                 "keeps one extract",
                 "Set source.each_file to part (together they are the extract) or batch (each replaces the last).",
             )
+        self.sorter.forget_replaced(files)
         pending = [file for file in files if not self.sorter.settled(file)]
         pending = self.readiness.ready(pending, in_order=not self.needs.independent)
         self.bytes_in_all = sum(file.size for file in pending) or 1
@@ -160,6 +169,7 @@ class _Reader:
             self.ledger.add([part])
         self.found_work = True
         retry = f"etltui files retry {job.task.name} '{file.name}'"
+        twin = "an earlier file of that name, whose rows are stored" if twin == file.shown else twin
         job.report.warn(f"{file.shown} is not loaded: it is the same as {twin}. To load it as well: {retry}")
 
     def _load(self, pool: Members) -> Generator[Chunk, None, None]:
@@ -217,7 +227,7 @@ class _Reader:
         if not lost and all(sorter.only_touched(arrival.file, arrival.content) for arrival in arrivals):
             return
         self.found_work = True
-        arrivals[0].replaces = sorter.superseded(previous)
+        arrivals[0].replaces = sorter.replaced_by_extract(arrivals, [part for part in previous if part.path in lost])
         chunk = FileChunk(sorter, self.opener, self.where, arrivals, together=True)
         chunk.on_commit = lambda: extract.drop_staged(job.db, job.task_id)
         groups = by_size(files, self.source.chunk_size)

@@ -78,6 +78,33 @@ class Inventory:
         self.ledger.add([self.ledger.part(first + n, None, file, digests[n], outcome) for n, file in enumerate(files)])
         journal.claim("parts", after=first - 1)
 
+    def _superseded(self, files: list[File]) -> File | None:
+        """The first of these files, if it is loaded and a later batch has been too."""
+        if not self.task.config.load or self.task.source.each_file == "part":
+            return None
+        first = next((file for file in files if self.ledger.loaded(file)), None)
+        return first if first and self.ledger.after(first) else None
+
+    def refuse_replay(self, files: list[File]) -> None:
+        """History that is dated by its runs would take an old file for news."""
+        load = self.task.config.load
+        dated_by_runs = load and (load.pattern == "hierarchy" or (load.pattern == "scd2" and not load.as_of))
+        if dated_by_runs and (file := self._superseded(files)):
+            what = f"Later files have superseded {file.shown}, so reading it again would add its old state to history"
+            raise EtlError(what, "To load it again, first take back the runs since, newest first: etltui undo run N")
+
+    def _with_later(self, files: list[File]) -> tuple[list[File], list[str]]:
+        """Where the last batch decides, later files must follow an older one again. Gives a note on that too."""
+        load = self.task.config.load
+        if not (load and load.pattern in ("current", "snapshot", "swap") and (first := self._superseded(files))):
+            return files, []
+        later = {part.path for part in self.ledger.after(first)}
+        again = [f for f in self.found if f in files or (f.shown in later and self.state(f) == "loaded")]
+        notes = ["The later files are read again too, so that they still have the last word."] * (again != files)
+        if gone := sorted(later - {file.shown for file in self.found}):
+            notes.append(f"Later files are no longer there, so older rows may take the place of theirs: {some(gone)}.")
+        return again, notes
+
     def mark(self, glob: str, outcome: Literal["skipped", "retry"]) -> Proposal:
         skipping = outcome == "skipped"
         named = [f for f in self.found if any(glob == n or fnmatch.fnmatchcase(n, glob) for n in (f.shown, f.name))]
@@ -87,6 +114,10 @@ class Inventory:
             raise EtlError(
                 f"No {which} matches {glob}", f"See them with: etltui files list {self.task.name}", usage=True
             )
+        notes: list[str] = []
+        if not skipping:
+            self.refuse_replay(files)
+            files, notes = self._with_later(files)
 
         def apply(journal: Journal) -> None:
             self.put_marks(files, outcome, journal)
@@ -94,5 +125,5 @@ class Inventory:
         names = some([file.shown for file in files])
         summary = f"{self.task.name} skips {names}" if skipping else f"{self.task.name} loads {names} again"
         note = "A skipped file that changes is pending again." if skipping else "Its rows will not be stored twice."
-        effect = Effect(summary, {"files": len(files)}, [note])
+        effect = Effect(summary, {"files": len(files)}, [note, *notes])
         return Proposal("skip files" if skipping else "retry files", effect, apply, idle_tasks=[self.task.name])

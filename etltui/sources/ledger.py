@@ -4,10 +4,10 @@ from typing import Literal
 
 import msgspec
 
-from etltui.sources.discover import File
+from etltui.sources.discover import File, name_order
 from etltui.warehouse.db import Db
 
-Outcome = Literal["loaded", "empty", "twin", "skipped", "retry"]
+Outcome = Literal["loaded", "empty", "twin", "skipped", "retry", "failed"]
 
 
 class Part(msgspec.Struct, frozen=True):
@@ -45,7 +45,9 @@ class Ledger:
         self.task_id = task_id
         self.target = target.lower()
         rows = db.rows("FROM state.parts WHERE task = ? AND target = ? AND alive ORDER BY id", task_id, self.target)
-        self.parts = [Part(*row) for row in rows]
+        noted = [Part(*row) for row in rows]
+        self.parts = [part for part in noted if part.outcome != "failed"]
+        self._failed = {part.path: part for part in noted if part.outcome == "failed"}
         self._latest: dict[str, Part] = {}
         self._loaded: dict[str, Part] = {}
         for part in self.parts:
@@ -64,6 +66,24 @@ class Ledger:
     def loaded(self, file: File) -> Part | None:
         """The last part of this path that brought rows."""
         return self._loaded.get(file.shown)
+
+    def failed_at(self, file: File) -> Part | None:
+        """The part that notes this file's first failure, if the file has been pending ever since."""
+        failed = self._failed.get(file.shown)
+        if not failed or any(part.id > failed.id and part.path == file.shown for part in self.parts):
+            return None
+        return failed
+
+    def overtaking(self, file: File) -> list[int]:
+        """The parts of later files that were loaded while this one was failing."""
+        if not (failed := self.failed_at(file)):
+            return []
+        return [part.id for part in self.after(file) if (part.run or 0) >= (failed.run or 0)]
+
+    def after(self, file: File) -> list[Part]:
+        """The loaded parts of files that are later by name."""
+        place = name_order(file.shown)
+        return [part for part in self.parts if part.outcome == "loaded" and name_order(part.path) > place]
 
     def with_rows(self, *, replacing: bool) -> list[Part]:
         """The parts whose rows are stored. With `replacing`, a rewritten file's earlier rows are not."""

@@ -85,6 +85,7 @@ def set_to_file(record: Record, workspace: Workspace, name: str | None) -> Propo
             again.append(file)
         elif pending and later(file.shown, before) and not later(file.shown, value):
             skipped.append(file)
+    inventory.refuse_replay(again)
     gone = sorted((path for path in loaded - on_disk if later(path, value)), key=name_order)
     groups = {
         "files read again": ("Read again, with no row stored twice", [file.shown for file in again]),

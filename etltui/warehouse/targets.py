@@ -154,7 +154,10 @@ def widenings(db: Db, task: Task, table: Table, rows: str, columns: dict[str, st
             or not _survives(db, _with_undo(table) if rows == table.rows else rows, name, old, new)
         ):
             what = f"'{table.name}' holds the column '{name}' as {type_name(old)}, which cannot safely become"
-            raise EtlError.of(task.fault(f"source.columns.{name}", f"{what} {type_name(new)}", _way_out(task)))
+            fix = _way_out(task)
+            if not task.config.transform and name.casefold() not in _folded(list(task.source.columns)):
+                fix = f"Its type is not declared. Add it under source.columns, as in: {name}: {type_name(old)}"
+            raise EtlError.of(task.fault(f"source.columns.{name}", f"{what} {type_name(new)}", fix))
         wider[name] = new
     return wider
 

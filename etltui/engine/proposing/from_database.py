@@ -85,11 +85,13 @@ def lastcounter(sample: Sample, types: dict[str, Column], load: dict[str, Any], 
     usable = [name for name, column in types.items() if column.type in _LOOKBACK and not column.format]
     usable = [name for name in usable if name not in sample.unordered]
     times = [name for name in usable if types[name].type != "BIGINT"]
-    evident = {name: "it tells when a row last changed" for name in times if named(name, _CHANGED)}
+    evident = {name: "the column that tells when a row last changed" for name in times if named(name, _CHANGED)}
     if load["pattern"] in ("fact", "metrics") and not evident:
-        evident = {name: "it tells when a row was added" for name in times if named(name, _ADDED)}
+        evident = {name: "the column that tells when a row was added" for name in times if named(name, _ADDED)}
         evident |= {
-            name: "it numbers the rows" for name in usable if [name] == sample.primary_key and name not in times
+            name: "the column that numbers the rows"
+            for name in usable
+            if [name] == sample.primary_key and name not in times
         }
     if load["pattern"] == "fact" and not load.get("key"):
         evident = {name: why for name, why in evident.items() if not named(name, _CHANGED)}

@@ -23,6 +23,9 @@ def are_samples(plan: Plan, key: list[str]) -> bool:
         return False
     if not named(time, TIME_NAMES) and plan.called(".*", ("TIMESTAMP", "DATE")) != [time]:
         return False
+    # Rows with a key of their own, and a time of their last change, are things and not readings.
+    if sample.primary_key and time not in sample.primary_key and named(time, ".*(updat|modif|chang).*"):
+        return False
     # Dates alone may be those of sales or payments, unless several files have the same ones.
     is_series = plan.types[time].type != "DATE" or (len(sample.files) > 1 and 3 * sample.repeats(time) >= sample.size)
     by_name = sample.files and file_names.tell_entities(sample.files) and is_series

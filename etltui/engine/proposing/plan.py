@@ -66,7 +66,7 @@ class Plan:
 
     def entity(self, evident: str | None, *, needed: bool, kind: str = "system") -> str | None:
         talk, sample = self.talk, self.sample
-        why = "it names what each row is about" if evident else "no column names a system"
+        why = "the column that names what each row is about" if evident else "no column names a system"
         if needed and not evident:
             why = "Which column names the system, or other entity, that a row is about?"
         choices = [*[NONE] * (not needed), *self.types]
@@ -78,7 +78,9 @@ class Plan:
             entity["type"] = kind
         serials = [n for n in self.called("serial( (no|nr|number))?") if n != name and n not in sample.patchy]
         serial = next((n for n in serials if sample.follows(n, name) and sample.follows(name, n)), None)
-        if serial and (strong := talk.column("strong", serial, "it outlasts a change of name", [NONE, *self.types])):
+        if serial and (
+            strong := talk.column("strong", serial, "an identifier that outlasts a change of name", [NONE, *self.types])
+        ):
             entity["strong"] = {"serial" if strong == serial else "id": strong}
         attributes = {field: n for field, called in ATTRIBUTES.items() for n in self.called(called)}
         if attributes := {field: n for field, n in attributes.items() if n != name and n not in sample.patchy}:

@@ -14,7 +14,7 @@ _THINGS = r"asset|ticket|incident|order|invoice|item|product|part|contract|licen
 def evident_key(plan: Plan, target: str) -> tuple[list[str], str]:
     sample = plan.sample
     if sample.primary_key and not sample.nulls(*sample.primary_key):
-        return sample.primary_key, "it is the table's primary key"
+        return sample.primary_key, "the table's primary key"
     # A `customer_id` further along may be unique by chance; so may anything, in a row or two.
     own = {word.rstrip("s") for name in (target, *sample.files[:1]) for word in words(name)}
     first = [name for name in plan.stored[:1] if named(name, f"{IDENTIFIER}|{SYSTEMS}")]

@@ -17,6 +17,8 @@ from etltui.warehouse.job import Job
 from etltui.warehouse.sql import ident, literal
 
 _NUMBER = re.compile(r"U?(TINY|SMALL|BIG|HUGE)?INT(EGER)?|DOUBLE|FLOAT|BIGNUM|DECIMAL\([0-9,]+\)")
+# As in `for_spreadsheet`, a plain number is no formula.
+_SIGNED = r"[-+][0-9.,]*[0-9]([eE][-+]?[0-9]+)?"
 # Past the last character that `for_spreadsheet` cares about.
 _PLAIN_FROM = 0x3001
 
@@ -88,7 +90,8 @@ def _harmless(name: str, kind: str) -> str:
     # Translating is slow, and seldom needed.
     shown = f"translate({text}, {literal(controls)}, {literal(pictures)})"
     text = f"if(regexp_matches({text}, {literal(_any_of(controls))}), {shown}, {text})"
-    return f"if(regexp_matches({text}, {literal(lead)}), chr(39) || {text}, {text})"
+    formula = f"regexp_matches({text}, {literal(lead)}) AND NOT regexp_full_match({text}, {literal(_SIGNED)})"
+    return f"if({formula}, chr(39) || {text}, {text})"
 
 
 @functools.cache

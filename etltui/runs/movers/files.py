@@ -41,7 +41,8 @@ def move_files(job: Job, tracker: Tracker, ends: Ends) -> list[str]:
             tracker.sleep(max([0, *map(origin.place.doubt, pending)]))
     _deliver(courier, pending)
 
-    counts = ", ".join(f"{courier.tally[outcome]:,} {outcome}" for outcome in _OUTCOMES if courier.tally[outcome])
+    words = {"delivered": "would be delivered"} if job.store.simulated else {}
+    counts = ", ".join(f"{n:,} {words.get(outcome, outcome)}" for outcome in _OUTCOMES if (n := courier.tally[outcome]))
     summary = f"{count(len(files), 'file')} found" + f": {counts}" * bool(counts)
     if pending or owed or tracker.failures:
         if tracker.failures:

@@ -29,7 +29,7 @@ CREATE TABLE state.parts (
     target VARCHAR,   -- by name: a task that is given a new target loads its files afresh
     path VARCHAR, size BIGINT, mtime BIGINT, ctime BIGINT, digest VARCHAR,
     origin INTEGER,   -- the first part of this content, before the file grew
-    outcome VARCHAR,  -- loaded, empty, twin, skipped or retry
+    outcome VARCHAR,  -- loaded, empty, twin, skipped, retry or failed
     rows BIGINT,      -- those that this part brought
     records BIGINT, malformed BIGINT,  -- in the whole file, to pass over if it grows
     move_to VARCHAR,  -- where `after` sends the file
