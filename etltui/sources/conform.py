@@ -19,7 +19,7 @@ _WIDE = 8
 _STANDARD = Habits("'.'", strict=True)
 # Why a time that looks right is refused, by its shape.
 _TIME_FLAWS = {
-    r":\d\d[.,]\d{6}0*[1-9]": "is finer than the microseconds that a timestamp holds; declare the column as text to keep it",
+    r":\d\d[.,]\d{6}0*[1-9]": "is finer than the microseconds of a timestamp; to keep it, declare it as text",
     r":\d\d(\.\d+)?( ?[AP]M)? ([A-FH-TV-Z][A-Z]{1,3}T|[A-Z]\w+/[\w/]+)\s*$": (
         "gives its zone by name, where only UTC or an offset such as -05:00 is understood"
     ),
