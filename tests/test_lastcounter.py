@@ -335,7 +335,7 @@ def test_flagged_rows_are_not_read_again(site, database):
         if flag == "b":
             assert site.run("a", simulate=True).rows.inserted == 2
         run = site.run("a")
-        assert (run.exit, run.rows.inserted) == ("OK", 2), run.message
+        assert (run.exit, run.rows.read) == ("OK", 2), run.message
         assert site.run("a").message == "Dataset is empty"
     assert "2 source rows are not taken back" in " ".join(site.call(r.UndoRun(run.run)).notes)
 

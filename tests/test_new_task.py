@@ -80,7 +80,7 @@ def test_what_reads_two_ways_is_asked_and_nothing_is_written_until_it_is_answere
     site.write("in.csv", "day;weight\n03/04/2026;1,234\n")
     draft = propose(site, "in.csv")
     assert ([question.key for question in draft.questions], draft.text) == (["decimal", "type.day"], "")
-    with pytest.raises(EtlError, match="weight holds '1,234'"):
+    with pytest.raises(EtlError, match="'weight' holds '1,234'"):
         site.call(CreateTask(str(site.root / "in.csv")))
     assert propose(site, "in.csv", **{"decimal": ",", "type.day": "date"}).questions[0].key == "type.day"
     month_first = draft.questions[1].choices[1].value

@@ -10,7 +10,7 @@ AMBIGUOUS = "id,day\n007,03/04/2026\n008,05/04/2026\n"
 def test_without_a_terminal_a_question_names_its_column_and_option(site):
     new = ("task", "new", "t", "--from", site.write("a.csv", AMBIGUOUS))
     said = site.cli(*new, status=2).stderr
-    assert "day holds dates" in said
+    assert "'day' holds dates" in said
     assert "--type 'day=date %d/%m/%Y'" in said
     assert "--table" in site.cli(*new, "--type", "day=text", "--table", "x", status=2).stderr
     assert not list(site.workspace.tasks.iterdir())

@@ -58,7 +58,7 @@ def test_values_come_from_the_client_before_dotenv_and_do_not_stick(site, sqlite
     assert site.call(r.ListVariables("outer")) == ["SOURCE_FILE"]
     assert "SOURCE_FILE has no value" in site.run("a").message
     site.write(".env", "\ufeffexport SOURCE_FILE='other.db'\r\n")
-    assert "no SQLite file other.db" in site.run("a").message
+    assert "no SQLite file ***" in site.run("a").message
     monkeypatch.setenv("SOURCE_FILE", str(site.root / "source.db"))
     assert site.run("outer").rows.inserted == 1
     monkeypatch.delenv("SOURCE_FILE")

@@ -93,6 +93,9 @@ class Executor:
             await watched.ended.wait()
         return stopping[0].tracker.run if stopping else None
 
+    def close(self) -> None:
+        self._threads.shutdown()
+
     def tick(self) -> None:
         for watched in self._live.values():
             watched.tracker.tick()

@@ -70,6 +70,7 @@ class Server:
             connection.close()
         await asyncio.gather(*self._calls)
         ticking.cancel()
+        self._services.executor.close()
 
     def _recover(self) -> None:
         """Finishes task-file edits that a crash cut short. On a full disk the engine starts anyway, to be read."""

@@ -17,7 +17,6 @@ from etltui.model.secrets import redact
 from etltui.model.text import duration
 from etltui.warehouse.db import Db
 from etltui.warehouse.logs import append_log
-from etltui.warehouse.logs import read_log as read_log
 
 # Where each step starts within a chunk's time, roughly.
 _STEP_STARTS = dict(zip([*STEPS, "end"], [0, 0.4, 0.7, 0.75, 0.8, 1], strict=True))

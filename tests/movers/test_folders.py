@@ -32,7 +32,7 @@ def test_a_simulation_says_what_the_run_then_does_and_changes_nothing(site):
     assert "Would copy drop/a.csv to inbox/a.csv (4 bytes)" in site.log(trial)
     assert "Would delete drop/b.csv" in site.log(trial)
     assert held(site.root / "drop") == TWO and not (site.root / "inbox").exists()
-    assert ok(site.run("move")).message == trial.message == "2 files found: 2 delivered"
+    assert ok(site.run("move")).message == trial.message.replace("would be ", "") == "2 files found: 2 delivered"
     assert (held(site.root / "drop"), held(site.root / "inbox")) == ({}, TWO)
     assert site.run("move").message == "Empty directory"
 
@@ -61,7 +61,7 @@ def test_only_its_own_earlier_copy_is_replaced_and_one_bad_file_holds_up_no_othe
     mover(site, "drop", "inbox")
     for simulate in (True, False):
         run = failed(site.run("move", simulate=simulate), "drop/a.csv: a different file is already at inbox/a.csv")
-        assert "3 files found: 1 delivered, 1 already there, 1 failed" in site.log(run)
+        assert "3 files found: 1 delivered, 1 already there, 1 failed" in site.log(run).replace("would be ", "")
     put(drop, {"b.csv": "second edition"})
     failed(site.run("move"), "overwrite: true")
     assert held(inbox) == {"a.csv": "theirs", "b.csv": "second edition", "c.csv": "same"}

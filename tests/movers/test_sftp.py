@@ -27,7 +27,7 @@ def test_files_go_to_a_server_between_servers_and_back_under_their_own_names(sit
     os.utime(site.write("out/large.bin", large), (0, 0))
     mover(site, "out/**", sshd.end(tmp_path / "one"))
     trial = ok(site.run("move", simulate=True))
-    assert not (tmp_path / "one").exists() and ok(site.run("move")).message == trial.message
+    assert not (tmp_path / "one").exists() and ok(site.run("move")).message == trial.message.replace("would be ", "")
     for path in (tmp_path / "one").rglob("*"):
         os.utime(path, (0, 0))
     put(tmp_path / "one", {".hidden.csv": "no"})

@@ -6,9 +6,9 @@ from etltui.model.requests import GetRun, ListExamples, ListFindings, ListReject
 from etltui.model.runs import Example, Finding, LogLine, Reject, Run
 from etltui.model.tables import Page
 from etltui.runs import examples, undo
-from etltui.runs.tracker import read_log
 from etltui.warehouse import ids, records
 from etltui.warehouse.changes import Proposal
+from etltui.warehouse.logs import read_log
 
 
 @operation

@@ -9,7 +9,7 @@ from etltui.model.tables import Answer, Target, Window
 from etltui.warehouse import paging, targets, views
 from etltui.warehouse.db import Db
 from etltui.warehouse.failures import QUERY_ERRORS, gist
-from etltui.warehouse.guard import check_query
+from etltui.warehouse.guard import check_query, require_views
 from etltui.warehouse.sql import ident, literal
 
 MAX_ROWS = 1_000_000
@@ -58,7 +58,9 @@ def browse_target(context: Context, request: BrowseTarget) -> Answer:
 @operation
 def query(context: Context, request: Query) -> Answer:
     try:
-        return _answer(context.db, check_query(context.db, request.sql).sql, request.window)
+        checked = check_query(context.db, request.sql)
+        require_views(context.db, context.workspace, checked.reads)
+        return _answer(context.db, checked.sql, request.window)
     except QUERY_ERRORS as error:
         raise EtlError(gist(error), usage=True) from None
 
