@@ -1,9 +1,10 @@
 """One pass over a file's bytes: its checksum, and whether DuckDB can read it as it is."""
 
 import codecs
-import hashlib
 from collections.abc import Callable
 from dataclasses import dataclass
+
+from blake3 import blake3
 
 from etltui.sources.discover import File
 
@@ -24,7 +25,7 @@ class Content:
 
 
 def inspect(file: File, check: Callable[[], None], prefix: int = 0) -> Content:
-    checksum = hashlib.sha256()
+    checksum = blake3()
     decoder = codecs.getincrementaldecoder("utf-8")()
     clean, ends, at = True, set(), 0
     prefix_digest, prefix_ends_line, previous = None, False, b""

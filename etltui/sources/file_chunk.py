@@ -58,12 +58,14 @@ class FileChunk(Chunk):
             self.failed |= conform(db, "_typed", text, types, reading.source)
             for kind, group in fields.by_format(files).items():
                 self.failed |= kind.add_unread(reading, "_typed", group)
-        self._pass_over_loaded_rows()
+        # Only a malformed line brings this column, since storing it empty costs a tenth of the scan.
+        line = "_line" if "_line" in db.columns("_typed") else "NULL::BIGINT"
+        self._pass_over_loaded_rows(line)
         if self.where and files:
             db.run("DROP TABLE _filtered")
             self._log_left_out()
         self.columns = self._stored_columns(files)
-        db.view(self.relation, "SELECT *, rowid AS _row FROM _typed")
+        db.view(self.relation, f"SELECT COLUMNS(lambda c: c <> '_line'), {line} AS _line, rowid AS _row FROM _typed")
 
     def _untyped(self, files: dict[int, Opened]) -> tuple[str, dict[str, Column]]:
         """The rows as a relation, and the types that its text columns are to have."""
@@ -79,7 +81,7 @@ class FileChunk(Chunk):
         picks = "".join(
             f", CAST({literal(values)} AS VARCHAR[])[_src + 1] AS {ident(name)}" for name, values in from_name.items()
         )
-        text = f"(SELECT *{picks}, NULL::BIGINT AS _line FROM {found.relation})"
+        text = f"(SELECT *{picks} FROM {found.relation})"
         if self.where and files:
             # Read by itself, so that what goes wrong in the next statement is the condition's fault.
             db.temp("_unfiltered", f"FROM {text}")
@@ -118,13 +120,13 @@ class FileChunk(Chunk):
         ):
             self.job.report.log(5, f"{self.names[src]}: where left out {count(rows, 'row')}")
 
-    def _pass_over_loaded_rows(self) -> None:
+    def _pass_over_loaded_rows(self, line: str) -> None:
         """A grown file is read whole, since its old rows may settle how its new ones are spelled."""
         uncounted = f', "{LEFT_OUT}" = false' if self.where else ""
         for src, arrival in enumerate(self.arrivals):
             if (before := arrival.grew_from) and self.opened[src]:
                 for which, how_many in (("NULL", before.records - before.malformed), ("NOT NULL", before.malformed)):
-                    mine = f"_src = {src} AND _line IS {which}"
+                    mine = f"_src = {src} AND {line} IS {which}"
                     self.job.db.run(f"""
                         UPDATE _typed SET _flaw = '{BLANK}'{uncounted}
                         WHERE {mine} AND rowid < (SELECT min(rowid) FROM _typed WHERE {mine}) + {how_many}

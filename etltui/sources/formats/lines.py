@@ -37,6 +37,7 @@ def add_malformed(db: Db, table: str, files: Mapping[int, "Delimited"]) -> dict[
         FROM _reject_lines JOIN _reject_scans USING (scan_id, file_id) JOIN _paths USING (file_path) GROUP BY ALL
         """,
     )
+    db.run(f"ALTER TABLE {table} ADD COLUMN _line BIGINT")
     db.run(f"""
         INSERT INTO {table} BY NAME
         SELECT _src, line AS _line,
