@@ -340,6 +340,22 @@ def test_flagged_rows_are_not_read_again(site, database):
     assert "2 source rows are not taken back" in " ".join(site.call(r.UndoRun(run.run)).notes)
 
 
+def test_a_row_edited_during_the_run_is_left_unflagged_and_read_again(site, database):
+    database.do("CREATE TABLE t (id INT PRIMARY KEY, v VARCHAR(9), done INT)")
+    database.do("INSERT INTO t VALUES (1, 'old', 0), (2, NULL, 0), (3, 'same', 0), (4, NULL, 0)")
+    reading(site, database.url, "table: t; processed_flag: {column: done, key: id}", KEYED)
+    # The run reads the old values, and its flags wait for this transaction.
+    database.do("BEGIN", "UPDATE t SET v = 'new' WHERE id < 3")
+    number = site.call(r.StartRun("a")).run
+    until(lambda: site.call(r.GetRun(number)).rows.inserted)
+    database.do("COMMIT")
+    assert until(lambda: site.call(r.GetRun(number)).exit) == "OK"
+    assert database.rows("SELECT id FROM t WHERE done = 0 ORDER BY id") == [(1,), (2,)]
+    assert site.run("a").rows.updated == 2
+    assert site.sql("SELECT v FROM out ORDER BY id") == [("new",), ("new",), ("same",), (None,)]
+    assert site.run("a").message == "Dataset is empty"
+
+
 def test_a_flag_key_must_identify_rows(site, sqlite):
     sqlite.do("CREATE TABLE t (id INT, done INT)", "INSERT INTO t VALUES (1, 0), (1, 0)")
     reading(site, sqlite.url, "table: t; processed_flag: {column: done, key: id}")

@@ -43,7 +43,7 @@ def unflagged(rows: Rows) -> Iterator[DatabaseChunk]:
 
 class _Flagger:
     def __init__(self, rows: Rows) -> None:
-        self.job = rows.job
+        self.job, self.rows = rows.job, rows
         source, remote = self.job.task.source, rows.remote
         assert source.processed_flag
         flag = source.processed_flag
@@ -95,8 +95,10 @@ class _Flagger:
                     job.task.source.url or "", job.workspace, job.options.variables, job.db.check, writes=True
                 ) as db,
             ):
-                for start in range(0, size, _KEYS_AT_ONCE):
-                    among = self._among(db, start)
+                # A query may give other values each time, so only a table's rows can be compared.
+                edited = self._spare_edited(db) if self.rows.relation == self.table else 0
+                size -= edited
+                for among in self._conditions(db):
                     flagged += db.change(f"UPDATE {self.table} SET {self.column} = {self.value} WHERE {among}")
                 if flagged > size:
                     raise EtlError("the key also fits rows that were not read, so it does not identify them")
@@ -106,8 +108,27 @@ class _Flagger:
             job.report.fail(msgspec.structs.replace(error.problem, what=what, fix="The next run flags them."))
             return
         job.report.log(5, f"Flagged {count(flagged, 'row')} as processed")
+        if edited:
+            job.report.log(5, f"{count(edited, 'row')} changed during the run, and will be read again")
         if flagged < size:
             job.report.warn(f"{count(size - flagged, 'row')} could not be flagged: gone, or flagged by someone else")
+
+    def _spare_edited(self, remote: "Remote") -> int:
+        """Locks the rows and reads them again. Takes those that changed out of `_flagging`, and counts them."""
+        db, key = self.job.db, ", ".join(self.raw_key)
+        db.temp("_again", "FROM _raw LIMIT 0")
+        remote.begin_locking()
+        for among in self._conditions(remote):
+            for batch in remote.batches(self.rows.fetched, f"FROM {self.table} WHERE {among} {remote.row_lock}"):
+                db.append("_again", batch)
+        if edited := db.temp("_edited", f"SELECT DISTINCT {key} FROM (FROM _again EXCEPT FROM _raw)"):
+            db.temp("_flagging", "FROM _flagging EXCEPT FROM _edited")
+        return edited
+
+    def _conditions(self, remote: "Remote") -> Iterator[str]:
+        """Between them, they pick the rows of `_flagging` that are still unflagged."""
+        for start in range(0, self.job.db.value("SELECT count(*) FROM _flagging"), _KEYS_AT_ONCE):
+            yield self._among(remote, start)
 
     def _among(self, remote: "Remote", start: int) -> str:
         texts = ", ".join(f"{name}::VARCHAR" for name in self.raw_key)

@@ -28,6 +28,8 @@ _VERDICTS = {
 
 
 class MySql(Remote):
+    row_lock = "FOR UPDATE"
+
     def __init__(self, url: Any, *args: Any, **options: Any) -> None:
         super().__init__(url.set(drivername="mysql+pymysql"), *args, **options)
 

@@ -50,6 +50,8 @@ _LOGIN = re.compile("authentication|pg_hba|no password|role .* (does not exist|i
 
 
 class Postgres(Remote):
+    row_lock = "FOR UPDATE"
+
     def __init__(self, url: Any, *args: Any, **options: Any) -> None:
         super().__init__(url.set(drivername="postgresql"), *args, **options)
 

@@ -43,6 +43,8 @@ class Remote:
 
     # Its times are a type of their own, and not text or numbers in a column that is called so.
     has_times = True
+    # Ends a query whose rows nobody else may change before the commit.
+    row_lock = ""
 
     def __init__(self, url: sqlalchemy.URL, workspace: Workspace, check: Callable[[], None], *, writes: bool) -> None:
         self.url = url
@@ -100,6 +102,9 @@ class Remote:
             coming = self._begin(lambda: next(stream, None))
             yield batch
         self._streaming = False
+
+    def begin_locking(self) -> None:
+        """Comes before the queries that end in `row_lock`."""
 
     def change(self, statement: str) -> int:
         """Gives the number of rows. Nothing lasts unless `commit` follows."""

@@ -78,6 +78,8 @@ class Rows:
         # With no key in the load: the columns that keep rows of different batches from being equal.
         self.told_by: list[str] = []
         self.fields: dict[str, Field] = {}
+        # The columns of `_raw`.
+        self.fetched: list[Field] = []
         with blame(job.task, self.key):
             for field in remote.fields(self.relation):
                 if self.fields.setdefault(fold(safe_name(field.name)), field) is not field:
@@ -99,7 +101,7 @@ class Rows:
         kept = [field for name, field in self.fields.items() if source.other_columns == "keep" or name in wanted]
         if not kept:
             raise EtlError.of(self.job.task.fault("source.other_columns", "no column is left to load"))
-        fetched = [*(also or []), *kept]
+        self.fetched = fetched = [*(also or []), *kept]
         db.put("_raw", ", ".join(f"c{n} {field.arrives}" for n, field in enumerate(fetched)))
         rest = f"FROM {self.relation}" + f" WHERE {where}" * bool(where) + f" ORDER BY {order}" * bool(order)
         with blame(self.job.task, self.key):

@@ -45,6 +45,10 @@ class Sqlite(Remote):
             return expression, "NUMERIC" if values else None
         return f"(CASE WHEN {is_number} THEN CAST({expression} AS NUMERIC) END)", "NUMERIC" if numbers else "VARCHAR"
 
+    def begin_locking(self) -> None:
+        """SQLite locks no rows, only the whole file."""
+        self.change("BEGIN IMMEDIATE")
+
     def _prepare(self, workspace: Workspace, **options: Any) -> None:
         path = workspace.root / Path((self.url.database or "").removeprefix("file:")).expanduser()
         self.place = workspace.shown(str(path))
