@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import Callable, Hashable, Sequence
-from datetime import datetime
 
 from textual.app import ComposeResult
 
@@ -20,8 +19,6 @@ from etltui.model import requests as r
 from etltui.model.catalog import Entity, EntityDetail, Identity, Series
 from etltui.model.tables import Page, Window, page_of
 from etltui.model.text import moment
-
-Span = tuple[datetime, datetime]
 
 
 async def plot(

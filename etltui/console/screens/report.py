@@ -2,15 +2,13 @@
 
 from collections.abc import Awaitable, Callable, Sequence
 
-from textual.app import ComposeResult
-
 from etltui.console.actions import action
 from etltui.console.screens.entity import EntityPage
 from etltui.console.screens.entity_actions import pick_entity
 from etltui.console.widgets.canvas import Cell, Ink, Line, fit, inks, width_of
 from etltui.console.widgets.grid import Column
-from etltui.console.widgets.pane import ListPane, Pane, nothing_chosen
-from etltui.console.widgets.scroller import Scroller
+from etltui.console.widgets.pane import ListPane, nothing_chosen
+from etltui.console.widgets.scroller import TextPane
 from etltui.model import requests as r
 from etltui.model.runs import Example, Finding, Run
 from etltui.model.tables import Page, Window
@@ -84,23 +82,16 @@ class FindingsPane(ListPane[Finding]):
         await self.host.open(await EntityPage.of(self.host, self.item.entity_id or self.item.twin_id or 0))
 
 
-class ExamplesPane(Pane):
+class ExamplesPane(TextPane):
     def __init__(self, run: int) -> None:
         super().__init__()
         self.run = run
         self.examples: list[Example] = []
-        self._text = Scroller(self._paint)
-
-    def compose(self) -> ComposeResult:
-        yield self._text
 
     async def load(self, what: set[str]) -> None:
         self.examples = await self.host.call(r.ListExamples(self.run))
 
-    def navigate(self, key: str) -> bool:
-        return self._text.navigate(key)
-
-    def _paint(self, width: int) -> list[Line]:
+    def lines(self, width: int) -> list[Line]:
         """A small table for each action and set of columns. A changed value stands as `old → new`."""
         groups: dict[tuple[str, tuple[str, ...]], list[list[Line]]] = {}
         for example in self.examples:

@@ -3,15 +3,13 @@
 import glob
 from collections.abc import Callable, Hashable, Sequence
 
-from textual.app import ComposeResult
-
 from etltui.console.actions import action
 from etltui.console.screens import cells
 from etltui.console.widgets.canvas import Cell, Ink, Line, labelled, rule
 from etltui.console.widgets.dialogs import Prompt
 from etltui.console.widgets.grid import Column
 from etltui.console.widgets.pane import ListPane, MarkablePane, Pane, nothing_chosen
-from etltui.console.widgets.scroller import Scroller
+from etltui.console.widgets.scroller import TextPane
 from etltui.model import requests as r
 from etltui.model import wire
 from etltui.model.runs import Lastcounter, SourceFile, TaskDetail
@@ -33,22 +31,15 @@ class TaskPane(Pane):
         super().hear(event)
 
 
-class SummaryPane(TaskPane):
+class SummaryPane(TaskPane, TextPane):
     def __init__(self, task: str) -> None:
         super().__init__(task)
         self.detail: TaskDetail | None = None
-        self._text = Scroller(self._paint)
-
-    def compose(self) -> ComposeResult:
-        yield self._text
 
     async def load(self, what: set[str]) -> None:
         self.detail = await self.host.call(r.ShowTask(self.task_name))
 
-    def navigate(self, key: str) -> bool:
-        return self._text.navigate(key)
-
-    def _paint(self, width: int) -> list[Line]:
+    def lines(self, width: int) -> list[Line]:
         if not (detail := self.detail):
             return []
         facts = [

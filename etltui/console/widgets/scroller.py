@@ -2,8 +2,11 @@
 
 from collections.abc import Callable
 
+from textual.app import ComposeResult
+
 from etltui.console.widgets.canvas import Canvas, Ink, Line
 from etltui.console.widgets.grid import step_for
+from etltui.console.widgets.pane import Pane
 
 
 class Scroller(Canvas):
@@ -34,3 +37,20 @@ class Scroller(Canvas):
 
     def on_mouse_scroll_up(self) -> None:
         self.navigate("up")
+
+
+class TextPane(Pane):
+    """A pane that is one text to scroll."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._text = Scroller(self.lines)
+
+    def lines(self, width: int) -> list[Line]:
+        raise NotImplementedError
+
+    def compose(self) -> ComposeResult:
+        yield self._text
+
+    def navigate(self, key: str) -> bool:
+        return self._text.navigate(key)
